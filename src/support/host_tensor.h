@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "support/arithmetic.h"
+#include "support/dtype.h"
+
+namespace vitrail {
+
+/// A dense row-major array in host memory. Copies share the elements, as in NumPy.
+class HostTensor {
+ public:
+  HostTensor() = default;
+  /// Allocates zeros.
+  HostTensor(DType type, std::vector<int64_t> shape);
+  /// Views memory that `data` keeps alive.
+  HostTensor(DType type, std::vector<int64_t> shape, std::shared_ptr<std::byte> data);
+
+  DType type() const { return type_; }
+  const std::vector<int64_t>& shape() const { return shape_; }
+  int64_t size() const;
+  std::span<std::byte> bytes() const {
+    return {data_.get(), static_cast<std::size_t>(size() * size_of(type_))};
+  }
+  template <class T>
+  std::span<T> elements() const {
+    return {reinterpret_cast<T*>(data_.get()), static_cast<std::size_t>(size())};
+  }
+
+  /// Converting access to one element, for tests and tools.
+  double get(int64_t position) const;
+  void set(int64_t position, double value) const;
+
+  HostTensor clone() const;
+
+ private:
+  DType type_ = DType::f32;
+  std::vector<int64_t> shape_{0};
+  std::shared_ptr<std::byte> data_;
+};
+
+using NamedTensors = std::map<std::string, HostTensor>;
+
+}  // namespace vitrail

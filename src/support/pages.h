@@ -1,0 +1,11 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+
+namespace vitrail {
+
+/// Zeroed memory aligned to a cache line. Large blocks sit on huge pages, and cost nothing until touched.
+std::shared_ptr<std::byte> allocate_zeroed(std::size_t bytes);
+
+}  // namespace vitrail
