@@ -47,8 +47,8 @@ struct Machine {
 
 struct MachineRequest {
   int threads = 0;  ///< 0 takes one for each physical core that the affinity mask and the cgroup quota allow.
-  /// "avx512", "avx2" or "neon". Empty takes the VITRAIL_TARGET variable, or else the best that the host runs.
-  /// A target that the host cannot run is still described, so that programs can be compiled for it.
+  /// "avx512", "avx2" or "neon". Empty takes the VITRAIL_TARGET variable, or else the best that the host
+  /// runs. A target that the host cannot run is still described, so that programs can be compiled for it.
   std::string target;
 };
 
