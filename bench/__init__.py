@@ -1,0 +1,1 @@
+"""Races Vitrail's training step against PyTorch's and JAX's. Run it with `make bench`."""

@@ -1,0 +1,12 @@
+file(GLOB binding_sources CONFIGURE_DEPENDS *.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(_native PRIVATE vitrail_shared)
+set_target_properties(_native PROPERTIES LIBRARY_OUTPUT_DIRECTORY vitrail INSTALL_RPATH $ORIGIN/lib)
+install(TARGETS _native DESTINATION .)
+
+# With these links, the package can be imported from this folder of the build tree.
+file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} vitrail/*.py)
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/vitrail)
+foreach(file IN LISTS package_files)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${file} ${CMAKE_CURRENT_BINARY_DIR}/${file} SYMBOLIC)
+endforeach()
