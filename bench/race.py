@@ -1,0 +1,91 @@
+"""Times contestants in turns, so that a machine's slow spells fall on all of them alike."""
+
+import statistics
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from bench.case import Case
+from bench.contestant import OURS, Contestant
+
+# Lets the last contestant's threads stop spinning.
+PAUSE_S = 0.1
+
+
+@dataclass(frozen=True)
+class Rules:
+    program: Path
+    rounds: int
+    turn_s: float
+
+
+@dataclass
+class Result:
+    idle_bytes: int
+    peak_bytes: int = 0
+    cold_compile_s: float | None = None
+    cached_compile_s: float | None = None
+    steps_s: list[float] = field(default_factory=list)
+
+    @property
+    def step_s(self) -> float:
+        return statistics.median(self.steps_s)
+
+
+@dataclass
+class Race:
+    case: Case
+    results: dict[str, Result] = field(default_factory=dict)
+    # These three are known if Vitrail took part.
+    machine: str | None = None
+    flops_per_step: float | None = None
+    peak_flops: float | None = None
+
+
+def cold_compile_s(name: str, case: Case, rules: Rules, cache: Path) -> float | None:
+    with Contestant(name, case, rules.program, cache) as contestant:
+        seconds: float | None = contestant.prepare()["compile_s"]
+        return seconds
+
+
+def take_turn(contestant: Contestant, turn_s: float) -> list[float]:
+    time.sleep(PAUSE_S)
+    steps_s = [contestant.step()]
+    while sum(steps_s) < turn_s:
+        steps_s.append(contestant.step())
+    return steps_s
+
+
+def run_race(names: Sequence[str], case: Case, rules: Rules, *, time_compiles: bool) -> Race:
+    race = Race(case)
+    with ExitStack() as stack:
+        contestants = []
+        for name in names:
+            print(f"{case.shape} in {case.precision}: preparing {name}", file=sys.stderr)
+            cache = Path(stack.enter_context(TemporaryDirectory(prefix="vitrail-bench-")))
+            # The cold process fills the cache, and the one that races then loads from it.
+            cold_s = cold_compile_s(name, case, rules, cache) if time_compiles else None
+            contestant = stack.enter_context(Contestant(name, case, rules.program, cache))
+            facts = contestant.prepare()
+            cached_s = facts["compile_s"] if time_compiles else None
+            race.results[name] = Result(facts["idle_bytes"], cold_compile_s=cold_s, cached_compile_s=cached_s)
+            if name == OURS:
+                race.machine = facts["machine"]
+                race.flops_per_step = facts["flops_per_step"]
+                race.peak_flops = facts["peak_flops"]
+            take_turn(contestant, rules.turn_s)
+            contestant.forget_peak_memory()
+            contestants.append(contestant)
+
+        for _ in range(rules.rounds):
+            for contestant in contestants:
+                race.results[contestant.name].steps_s += take_turn(contestant, rules.turn_s)
+        for contestant in contestants:
+            race.results[contestant.name].peak_bytes = contestant.peak_bytes()
+    medians = ", ".join(f"{name} {result.step_s * 1e3:.1f} ms" for name, result in race.results.items())
+    print(f"{case.shape} in {case.precision}: {medians}", file=sys.stderr)
+    return race
