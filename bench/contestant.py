@@ -37,9 +37,12 @@ def command_for(name: str, program: Path) -> list[str]:
     return [str(program), name]
 
 
-def environment_for(case: Case, cache: Path) -> dict[str, str]:
+def environment_for(name: str, case: Case, cache: Path) -> dict[str, str]:
     # These two hold OpenBLAS to an old processor's kernels.
     inherited = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    if name in PEERS and case.peers_on_huge_pages:
+        # The peers map fresh memory in each step, and small pages make that much of their time.
+        inherited["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     return inherited | {
         "OMP_NUM_THREADS": str(case.threads),
         "VITRAIL_CACHE": str(cache),
@@ -58,7 +61,7 @@ class Contestant:
         self._process = subprocess.Popen(
             [*command_for(name, program), json.dumps(asdict(case))],
             cwd=ROOT,
-            env=environment_for(case, cache),
+            env=environment_for(name, case, cache),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

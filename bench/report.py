@@ -75,7 +75,8 @@ def speed_sections(races: Sequence[Race]) -> list[str]:
 
 def markdown(races: Sequence[Race], ablations: Sequence[Race]) -> str:
     first = [*races, *ablations][0]
-    sections = [f"{first.machine or 'This machine'}, {first.case.threads} threads."]
+    malloc = "malloc on huge pages" if first.case.peers_on_huge_pages else "stock malloc"
+    sections = [f"{first.machine or 'This machine'}; threads: {first.case.threads}; peers with {malloc}."]
     if races:
         sections += [
             *speed_sections(races),

@@ -6,6 +6,9 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 from bench.case import weight_shapes
 
+# These models are too small to gain from threads, which stall each other on a busy machine.
+torch.set_num_threads(1)
+
 
 def lively_weights(shape):
     """Larger than a model's first weights, so that attention is uneven and every bias and scale matters."""
