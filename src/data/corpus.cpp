@@ -14,14 +14,13 @@ constexpr int64_t block_bytes = 1048576;
 constexpr int64_t most_fingerprinted_blocks = 1024;
 constexpr std::size_t most_mappings = 16384;  // Linux allows a process 65,530.
 
-std::vector<Path> files_below(const Path& folder, const Path& skipped_folder) {
+std::vector<Path> files_below(const Path& folder, const Corpus::FolderTest& is_skipped) {
   std::vector<Path> files;
   try {
     fs::recursive_directory_iterator walk(folder, fs::directory_options::follow_directory_symlink);
     for (; walk != fs::end(walk); ++walk) {
-      std::error_code absent;
       if (walk->path().filename().string().starts_with('.') ||
-          (walk->is_directory() && fs::equivalent(walk->path(), skipped_folder, absent))) {
+          (walk->is_directory() && is_skipped && is_skipped(walk->path()))) {
         walk.disable_recursion_pending();
       } else if (!walk->is_directory()) {
         files.push_back(walk->path());
@@ -36,13 +35,13 @@ std::vector<Path> files_below(const Path& folder, const Path& skipped_folder) {
 
 }  // namespace
 
-Corpus::Corpus(const std::vector<std::string>& paths, const Path& skipped_folder) {
+Corpus::Corpus(const std::vector<std::string>& paths, const FolderTest& is_skipped) {
   if (paths.empty()) reject("--data is required: give a text file or a folder");
   for (const std::string& path : paths) {
     const int64_t size_before = size_;
     std::error_code unreadable;
     if (fs::is_directory(path, unreadable)) {
-      add_folder(path, skipped_folder);
+      for (const Path& file : files_below(path, is_skipped)) add_file(file);
     } else {
       add_file(path);
     }
@@ -54,14 +53,6 @@ void Corpus::add_file(const Path& path) {
   const int64_t size = InputFile(path).size();
   if (size > 0) files_.push_back({path, size_, size});
   size_ += size;
-}
-
-void Corpus::add_folder(const Path& folder, const Path& skipped_folder) {
-  std::error_code absent;
-  if (fs::equivalent(folder, skipped_folder, absent)) {
-    reject("{} cannot be both the data and the run directory", folder.string());
-  }
-  for (const Path& path : files_below(folder, skipped_folder)) add_file(path);
 }
 
 std::size_t Corpus::file_at(int64_t position) const {
@@ -81,8 +72,7 @@ std::span<const std::uint8_t> Corpus::mapped_from(int64_t position) {
   return std::span(bytes, file.size).subspan(position - file.start);
 }
 
-template <class Token>
-void Corpus::copy(int64_t start, std::span<Token> tokens) {
+void Corpus::read(int64_t start, std::span<std::int32_t> tokens) {
   ensure(start >= 0 && start + std::ssize(tokens) <= size_, "a read stays inside the corpus");
   while (!tokens.empty()) {
     const auto available = mapped_from(start);
@@ -93,17 +83,21 @@ void Corpus::copy(int64_t start, std::span<Token> tokens) {
   }
 }
 
-void Corpus::read(int64_t start, std::span<std::int32_t> tokens) { copy(start, tokens); }
-
-std::vector<std::uint8_t> Corpus::read_block(int64_t index) {
-  const int64_t start = index * block_bytes;
-  std::vector<std::uint8_t> block(std::min(block_bytes, size_ - start));
-  copy(start, std::span(block));
-  mappings_.clear();  // A scan must not leave the whole corpus resident.
+// Scans go round the mappings, which would fetch a page at a time and leave them all resident.
+std::vector<std::uint8_t> Corpus::read_block(int64_t index) const {
+  int64_t position = index * block_bytes;
+  std::vector<std::uint8_t> block(std::min(block_bytes, size_ - position));
+  for (auto rest = std::as_writable_bytes(std::span(block)); !rest.empty();) {
+    const File& file = files_[file_at(position)];
+    const int64_t count = std::min(std::ssize(rest), file.start + file.size - position);
+    InputFile(file.path).read(position - file.start, rest.first(count));
+    rest = rest.subspan(count);
+    position += count;
+  }
   return block;
 }
 
-Digest Corpus::fingerprint() {
+Digest Corpus::fingerprint() const {
   const int64_t blocks = ceil_div(size_, block_bytes);
   const int64_t samples = std::min(blocks, most_fingerprinted_blocks);
   Digest digest;
@@ -115,7 +109,7 @@ Digest Corpus::fingerprint() {
   return digest;
 }
 
-void Corpus::check_vocabulary(int64_t vocab) {
+void Corpus::check_vocabulary(int64_t vocab) const {
   if (vocab >= byte_vocab) return;
   int largest = -1;
   int64_t position = 0;

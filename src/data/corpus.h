@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -15,9 +16,12 @@ namespace vitrail {
 /// not change meanwhile. Not for use from several threads at once.
 class Corpus {
  public:
+  using FolderTest = std::function<bool(const Path&)>;
+
   /// Takes the paths in order. A folder gives the files below it, sorted by path, except hidden ones and
-  /// those in `skipped_folder`. Rejects a path that is missing or unreadable, or that holds no bytes.
-  explicit Corpus(const std::vector<std::string>& paths, const Path& skipped_folder = {});
+  /// those in a subfolder that `is_skipped`. Rejects a path that is missing or unreadable, or that holds no
+  /// bytes.
+  explicit Corpus(const std::vector<std::string>& paths, const FolderTest& is_skipped = {});
 
   int64_t size() const { return size_; }
 
@@ -26,10 +30,10 @@ class Corpus {
 
   /// Depends on the tokens alone, not on the files' names or boundaries. It covers all of a corpus of up
   /// to 1 GiB. Of a larger one it covers the size, and 1 GiB spread evenly from the start to the end.
-  Digest fingerprint();
+  Digest fingerprint() const;
 
   /// Rejects a token of `vocab` or more, naming its file and offset. Reads nothing if every byte is allowed.
-  void check_vocabulary(int64_t vocab);
+  void check_vocabulary(int64_t vocab) const;
 
  private:
   struct File {
@@ -39,13 +43,10 @@ class Corpus {
   };
 
   void add_file(const Path& path);
-  void add_folder(const Path& folder, const Path& skipped_folder);
   std::size_t file_at(int64_t position) const;
   /// From `position` to the end of its file. Valid until the next call.
   std::span<const std::uint8_t> mapped_from(int64_t position);
-  template <class Token>
-  void copy(int64_t start, std::span<Token> tokens);
-  std::vector<std::uint8_t> read_block(int64_t index);
+  std::vector<std::uint8_t> read_block(int64_t index) const;
 
   std::vector<File> files_;
   int64_t size_ = 0;

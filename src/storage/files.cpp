@@ -106,6 +106,7 @@ void InputFile::read(int64_t offset, std::span<std::byte> bytes) const {
 std::shared_ptr<const std::byte> InputFile::map() const {
   void* start = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, descriptor_.number(), 0);
   if (start == MAP_FAILED) fail_to_read(path_);
+  madvise(start, size_, MADV_RANDOM);
   return {static_cast<const std::byte*>(start),
           [start, size = size_](const std::byte*) { munmap(start, size); }};
 }

@@ -43,7 +43,8 @@ class InputFile {
   int64_t size() const { return size_; }
   /// Fills all of `bytes`.
   void read(int64_t offset, std::span<std::byte> bytes) const;
-  /// The whole file, which is not empty, in read-only memory. The mapping outlives this object.
+  /// The whole file, which is not empty, in read-only memory, for scattered reads: nothing is read ahead. The
+  /// mapping outlives this object.
   std::shared_ptr<const std::byte> map() const;
 
  private:

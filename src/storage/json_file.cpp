@@ -5,7 +5,7 @@
 namespace vitrail {
 
 void check_format_version(const Path& path, int64_t found, int64_t supported) {
-  if (found < 1) reject("{} has the impossible format version {}", path.string(), found);
+  if (found < 1) reject("{}: the format version must be a whole number of 1 or more", path.string());
   if (found > supported) {
     throw NewerFormatError(
         fmt::format("{} has format version {}, and Vitrail {} reads up to {}; upgrade Vitrail", path.string(),

@@ -23,14 +23,14 @@ TEST(Corpus, PathsKeepTheirOrderAndFoldersAreSorted) {
   EXPECT_EQ(contents(Corpus({scratch.write("z.txt", "1"), scratch / "books"})), "1234");
 }
 
-TEST(Corpus, AFolderLeavesOutHiddenFilesAndTheRun) {
+TEST(Corpus, AFolderLeavesOutHiddenFilesAndSkippedFolders) {
   const Scratch scratch;
   scratch.write("text", "kept");
   scratch.write(".DS_Store", "x");
   scratch.write(".git/HEAD", "x");
   scratch.write("run/metrics.jsonl", "x");
-  EXPECT_EQ(contents(Corpus({scratch.root()}, scratch / "./run/")), "kept");
-  EXPECT_THAT([&] { Corpus({scratch / "run"}, scratch / "run"); }, rejects("both the data and the run"));
+  const auto is_skipped = [](const Path& folder) { return folder.filename() == "run"; };
+  EXPECT_EQ(contents(Corpus({scratch.root()}, is_skipped)), "kept");
 }
 
 TEST(Corpus, MissingAndEmptyPathsAreNamed) {
@@ -64,7 +64,7 @@ TEST(Corpus, TheFingerprintDependsOnEveryTokenAndNothingElse) {
 
 TEST(Corpus, AByteOutsideTheVocabularyIsLocated) {
   const Scratch scratch;
-  Corpus corpus({scratch.write("first", "plain"), scratch.write("second", "caf\xc3\xa9")});
+  const Corpus corpus({scratch.write("first", "plain"), scratch.write("second", "caf\xc3\xa9")});
   EXPECT_NO_THROW(corpus.check_vocabulary(196));
   EXPECT_THAT([&] { corpus.check_vocabulary(195); }, rejects("second has the byte 195 at offset 3"));
 }
