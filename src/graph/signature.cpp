@@ -1,0 +1,54 @@
+#include "graph/signature.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/print.h"
+#include "support/error.h"
+
+namespace vitrail {
+
+Signature signature_of(const Graph& graph) {
+  Signature signature{graph.symbols(), {}};
+  for (int position = 0; position < graph.inputs().size(); ++position) signature.inputs.push_back(graph.input(position));
+  return signature;
+}
+
+BoundInputs bind_inputs(const Signature& signature, std::span<const HostTensor> arguments) {
+  const auto expected = std::ranges::count_if(signature.inputs, [](const Input& input) { return !input.constant; });
+  if (arguments.size() != expected) reject("the program takes {} inputs, and was given {}", expected, arguments.size());
+
+  BoundInputs bound{{}, std::vector<int64_t>(signature.symbols.size(), -1)};
+  bound.tensors.reserve(signature.inputs.size());
+  auto argument = arguments.begin();
+  for (const Input& input : signature.inputs) {
+    const HostTensor& tensor = bound.tensors.emplace_back(input.constant ? *input.constant : *argument++);
+    for (std::size_t dim = 0; dim < std::min(tensor.shape().size(), input.type.shape.size()); ++dim) {
+      const auto symbol = input.type.shape[dim].as_variable(Variable::Kind::symbol);
+      if (symbol && bound.sizes[*symbol] < 0) bound.sizes[*symbol] = tensor.shape()[dim];
+    }
+  }
+  const auto size_of_dim = [&](const Index& size) { return evaluate(size, {.symbols = bound.sizes}); };
+  for (std::size_t position = 0; position < bound.tensors.size(); ++position) {
+    const Input& input = signature.inputs[position];
+    const HostTensor& tensor = bound.tensors[position];
+    if (tensor.type() != input.type.element || !std::ranges::equal(input.type.shape, tensor.shape(), {}, size_of_dim)) {
+      reject("input \"{}\" must be {}, and is {}[{}]", input.name, to_string(input.type), name_of(tensor.type()),
+             fmt::join(tensor.shape(), ", "));
+    }
+  }
+  for (std::size_t symbol = 0; symbol < bound.sizes.size(); ++symbol) {
+    if (bound.sizes[symbol] < 0) reject("no input gives the size \"{}\"", signature.symbols[symbol].name);
+  }
+  return bound;
+}
+
+std::vector<int64_t> evaluate(std::span<const Index> indices, const Bindings& bindings) {
+  std::vector<int64_t> values;
+  values.reserve(indices.size());
+  for (const Index& index : indices) values.push_back(evaluate(index, bindings));
+  return values;
+}
+
+}  // namespace vitrail

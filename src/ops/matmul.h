@@ -1,0 +1,25 @@
+#pragma once
+
+#include "graph/tensor.h"
+
+namespace vitrail {
+
+/// Which product of a training step this is. With the node's label, it identifies the product.
+enum class ProductRole : std::uint8_t { forward, input_gradient, weight_gradient };
+
+struct MatmulSettings {
+  bool transpose_left = false;
+  bool transpose_right = false;
+  ProductRole role = ProductRole::forward;
+  /// If bf16, operands are rounded to it, and so is the result unless it is a weight's gradient.
+  DType product_type = DType::f32;
+};
+
+/// Multiplies the last two dimensions and broadcasts the others. Floats sum in f32, and integers in i32.
+/// A `bias`, if present, is added along the last dimension.
+Tensor matmul(const Tensor& left, const Tensor& right, MatmulSettings settings = {}, const Tensor& bias = {});
+
+/// `x` times `weight`, which is [inputs, outputs], plus `bias`. Leading dimensions of `x` become one.
+Tensor linear(const Tensor& x, const Tensor& weight, const Tensor& bias = {});
+
+}  // namespace vitrail
