@@ -42,12 +42,21 @@ struct Input {
   std::optional<HostTensor> constant;
 };
 
+/// A storage order that suits a matrix product. It concerns the last two dimensions, and changes no value.
+struct Packing {
+  /// 0 for a left operand: [row, depth], with each row padded to whole groups. Otherwise a right operand,
+  /// [depth, column], is stored as [column / panel, depth / group, column % panel, depth % group].
+  int panel = 0;
+  int group = 1;
+};
+
 /// Result r at each point of the parallel axes is `terms[r]`, folded over the reduction axes if there are any.
 struct Compute {
   Shape extents;  ///< The parallel axes, then the reduction axes.
   int rank = 0;   ///< The number of parallel axes.
   std::vector<Scalar> terms;
   std::optional<Combiner> combiner;  ///< Present exactly when there are reduction axes.
+  std::optional<Packing> packing;    ///< The compiler sets it on the copies that stage a product's operands.
 };
 
 /// A copy of `base` in which `updates[i, ...]` is added to row `rows[i]`. Rows outside `base` are dropped.
@@ -91,6 +100,7 @@ class Graph {
   /// Infers the results' types and simplifies index maps. Returns the results.
   const std::vector<ValueId>& add(Operation operation);
   void add_output(Output output) { outputs_.push_back(output); }
+  void set_outputs(std::vector<Output> outputs) { outputs_ = std::move(outputs); }
   /// Labels the nodes that are added from now on.
   void set_label(std::string label) { label_ = std::move(label); }
 

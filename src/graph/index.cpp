@@ -38,9 +38,9 @@ int64_t apply_to_numbers(Factor::Kind kind, int64_t a, int64_t b) {
   return kind == Factor::Kind::min ? std::min(a, b) : std::max(a, b);
 }
 
-std::uint64_t variables_in_factor(const Factor& factor, Variable::Kind kind) {
+Mask variables_in_factor(const Factor& factor, Variable::Kind kind) {
   if (factor.operands) return variables_in(factor.operands->first, kind) | variables_in(factor.operands->second, kind);
-  return factor.variable.kind == kind ? std::uint64_t{1} << factor.variable.id : 0;
+  return factor.variable.kind == kind ? bit(factor.variable.id) : 0;
 }
 
 bool factor_is_nonnegative(const Factor& factor) {
@@ -236,8 +236,8 @@ int64_t evaluate(const Index& index, const Bindings& bindings) {
   return sum;
 }
 
-std::uint64_t variables_in(const Index& index, Variable::Kind kind) {
-  std::uint64_t mask = 0;
+Mask variables_in(const Index& index, Variable::Kind kind) {
+  Mask mask = 0;
   for (const Term& term : index.terms()) {
     for (const Factor& factor : term.factors) mask |= variables_in_factor(factor, kind);
   }
@@ -246,7 +246,7 @@ std::uint64_t variables_in(const Index& index, Variable::Kind kind) {
 
 std::optional<Index> stride_along(const Index& index, int axis) {
   const Variable variable{Variable::Kind::axis, axis};
-  if ((axes_in(index) >> axis & 1U) == 0) return Index(0);
+  if (!has(axes_in(index), axis)) return Index(0);
   const Index stride =
       substitute(index, [&](Variable other) { return Index(other) + (other == variable ? 1 : 0); }) - index;
   return axes_in(stride) == 0 ? std::optional(stride) : std::nullopt;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/arithmetic.h"
+#include "support/bits.h"
 #include "support/digest.h"
 
 namespace vitrail {
@@ -102,8 +103,8 @@ struct Bindings {
 int64_t evaluate(const Index& index, const Bindings& bindings);
 
 /// Bit i is set if the variable of this kind with id i appears.
-std::uint64_t variables_in(const Index& index, Variable::Kind kind);
-inline std::uint64_t axes_in(const Index& index) { return variables_in(index, Variable::Kind::axis); }
+Mask variables_in(const Index& index, Variable::Kind kind);
+inline Mask axes_in(const Index& index) { return variables_in(index, Variable::Kind::axis); }
 
 /// How much `index` grows with each step along an axis; empty if that depends on any axis.
 std::optional<Index> stride_along(const Index& index, int axis);

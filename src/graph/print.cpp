@@ -56,6 +56,9 @@ std::string operation_text(const Operation& operation) {
     return fmt::format("{}(%{})", composite->op->describe(), fmt::join(composite->operands, ", %"));
   }
   const auto& compute = std::get<Compute>(operation);
+  if (compute.packing) {
+    return fmt::format("pack{{panel {}, group {}}} {}", compute.packing->panel, compute.packing->group, list_text(compute.terms));
+  }
   if (!compute.combiner) return list_text(compute.terms);
   const std::string combiner =
       compute.combiner->is_sum()

@@ -18,7 +18,7 @@ struct Scalar::Node {
   Index index;
   Access access;
   Digest digest;
-  std::uint64_t axes = 0;
+  Mask axes = 0;
 };
 
 namespace {
@@ -181,6 +181,6 @@ int Scalar::position() const { return static_cast<int>(node_->value); }
 const Index& Scalar::index() const { return node_->index; }
 const Access& Scalar::access() const { return node_->access; }
 const Digest& Scalar::digest() const { return node_->digest; }
-std::uint64_t Scalar::axes() const { return node_->axes; }
+Mask Scalar::axes() const { return node_->axes; }
 
 }  // namespace vitrail

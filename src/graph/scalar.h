@@ -78,7 +78,7 @@ class Scalar {
   /// Equal for expressions of equal form.
   const Digest& digest() const;
   /// Bit i is set if the expression varies along axis i.
-  std::uint64_t axes() const;
+  Mask axes() const;
 
   bool is_constant(double expected) const { return op() == Op::constant && value() == expected; }
   Scalar with_operands(std::vector<Scalar> operands) const;

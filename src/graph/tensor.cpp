@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/rewrite.h"
 #include "support/error.h"
 
 namespace vitrail {
@@ -61,16 +62,15 @@ Tensor compute(Graph& graph, Shape shape, const std::function<Scalar(const Axes&
 Tensors fold(Graph& graph, const Shape& shape, const Shape& reduced, const Combiner& combiner,
              const std::function<std::vector<Scalar>(const Axes&, const Axes&)>& terms) {
   const int rank = static_cast<int>(shape.size());
-  if (std::ranges::all_of(reduced, [](const Index& extent) { return extent == 1; })) {
-    Tensors results;
-    for (const Scalar& term : terms(axis_range(0, rank), Axes(reduced.size(), 0))) {
-      results.push_back(compute(graph, shape, [&](const Axes&) { return term; }));
-    }
-    return results;
+  std::vector<Scalar> elements = terms(axis_range(0, rank), axis_range(rank, static_cast<int>(reduced.size())));
+  if (std::ranges::any_of(reduced, [](const Index& extent) { return extent != 1; })) {
+    return add_node(graph, Compute{join(shape, reduced), rank, std::move(elements), combiner});
   }
-  return add_node(graph, Compute{join(shape, reduced), rank,
-                                 terms(axis_range(0, rank), axis_range(rank, static_cast<int>(reduced.size()))),
-                                 combiner});
+  Tensors results;
+  for (const Scalar& only : elements) {
+    results.push_back(compute(graph, shape, [&](const Axes& i) { return compose(only, join(i, Axes(reduced.size(), 0))); }));
+  }
+  return results;
 }
 
 Tensor sum_over(Graph& graph, const Shape& shape, const Shape& reduced, const TermFunction& term) {

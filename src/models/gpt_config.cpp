@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <functional>
+#include <numeric>
 
 namespace vitrail {
 
@@ -33,6 +35,22 @@ std::vector<WeightSpec> weight_specs(const GptConfig& config) {
   }
   add_norm("transformer.ln_f");
   return specs;
+}
+
+int64_t parameter_count(const GptConfig& config) {
+  int64_t count = 0;
+  for (const WeightSpec& spec : weight_specs(config)) {
+    count += std::accumulate(spec.shape.begin(), spec.shape.end(), int64_t{1}, std::multiplies());
+  }
+  return count;
+}
+
+double training_flops(const GptConfig& config) {
+  const auto context = static_cast<double>(config.context);
+  const auto width = static_cast<double>(config.width);
+  // Multiplications for each token: four layers of weights, then scores and values over half the context.
+  const double layer = (12 * width * width) + ((context + 1) * width);
+  return 6 * context * ((static_cast<double>(config.layers) * layer) + (static_cast<double>(config.vocab) * width));
 }
 
 }  // namespace vitrail

@@ -30,4 +30,9 @@ struct WeightSpec {
 /// ("transformer.h.0.attn.c_attn.weight" is [width, 3 * width]). The tied head has no entry.
 std::vector<WeightSpec> weight_specs(const GptConfig& config);
 
+int64_t parameter_count(const GptConfig& config);
+
+/// The arithmetic of the forward and backward matrix products for one sequence, without masked attention.
+double training_flops(const GptConfig& config);
+
 }  // namespace vitrail

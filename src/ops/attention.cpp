@@ -194,13 +194,10 @@ class Attention : public Operator {
       return select(Scalar::inside(join(p.visible(i[3], key), {exists(key)})),
                     call(p.score_function(i, i[3], key), std::vector{raw.at(i)}), -infinity);
     });
+    const Tensor peaks = max_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) { return scores.at(join(i, offset)); });
     // A finite floor keeps a block that is wholly masked from turning into NaN.
-    Combiner finite_max = Combiner::max(DType::f32);
-    finite_max.identity = {lowest};
-    const Tensor peaks = fold(graph, row_blocks, {block}, finite_max, [&](const Axes& i, const Axes& offset) {
-      return std::vector{block == 1 ? maximum(scores.at(join(i, offset)), lowest) : scores.at(join(i, offset))};
-    })[0];
-    const Tensor weights = compute(graph, raw.shape(), [&](const Axes& i) { return exp(scores.at(i) - peaks.at(drop_last(i))); });
+    const auto peak = [&](const Axes& row_block) { return maximum(peaks.at(row_block), lowest); };
+    const Tensor weights = compute(graph, raw.shape(), [&](const Axes& i) { return exp(scores.at(i) - peak(drop_last(i))); });
     const Tensor totals = sum_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) { return weights.at(join(i, offset)); });
     const Tensor operand = cast(weights, settings_.product_type);
     const Tensor sums = sum_over(graph, join(row_blocks, {features}), {block}, [&](const Axes& i, const Axes& offset) {
@@ -214,7 +211,7 @@ class Attention : public Operator {
       for (const Index& condition : p.visible(Index::axis(0), Index::axis(1))) seen.push_back(bounds(condition, pair).high);
       const Scalar live = Scalar::inside(seen);
       const Axes row_block = join(drop_last(i), which);
-      return std::vector{select(live, peaks.at(row_block), lowest), select(live, totals.at(row_block), 0),
+      return std::vector{select(live, peak(row_block), lowest), select(live, totals.at(row_block), 0),
                          select(live, sums.at(join(row_block, {i[4]})), 0)};
     });
     const Tensor output = compute(graph, {p.heads[0], p.queries.size(1), p.heads[1], p.group, features}, [&](const Axes& i) {

@@ -24,6 +24,7 @@ class HostTensor {
   DType type() const { return type_; }
   const std::vector<int64_t>& shape() const { return shape_; }
   int64_t size() const;
+  std::byte* data() const { return data_.get(); }
   std::span<std::byte> bytes() const {
     return {data_.get(), static_cast<std::size_t>(size() * size_of(type_))};
   }

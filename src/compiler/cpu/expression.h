@@ -1,0 +1,41 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "compiler/cpu/emitter.h"
+
+namespace vitrail::cpu {
+
+/// Emits scalar expressions for one vector of points, each shared part once.
+/// A part that does not vary along the lanes is a scalar.
+class ExpressionEmitter {
+ public:
+  ExpressionEmitter(Emitter& emitter, Lanes lanes) : e_(emitter), lanes_(lanes) {}
+  /// Starts from what `outer` has emitted, which must all be scalars.
+  ExpressionEmitter(const ExpressionEmitter& outer, Lanes lanes) : e_(outer.e_), lanes_(lanes), known_(outer.known_) {}
+
+  /// A vector of the lanes' width.
+  Value* vector(const Scalar& x) { return e_.splat(emit(x), lanes_.width); }
+  Value* emit(const Scalar& x);
+  /// Emits the parts of `roots` that do not vary along the lanes, so that a loop along them need not.
+  void hoist(std::span<const Scalar> roots);
+
+  /// Writes to the place that the load `target` reads.
+  void store(const Scalar& target, Value* value);
+
+ private:
+  Value* compute(const Scalar& x);
+  std::vector<Value*> operands_of(const Scalar& x);
+
+  Emitter& e_;
+  Lanes lanes_;
+  std::vector<Value*> arguments_;
+  std::unordered_map<Digest, Value*> known_;
+
+  friend std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first, const std::vector<Value*>& second);
+};
+
+/// Applies a combiner to two tuples of equal width.
+std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first, const std::vector<Value*>& second);
+
+}  // namespace vitrail::cpu

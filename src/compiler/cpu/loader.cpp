@@ -1,0 +1,35 @@
+#include "compiler/cpu/loader.h"
+
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+
+#include "compiler/cpu/codegen.h"
+#include "support/error.h"
+
+namespace vitrail::cpu {
+namespace {
+
+void check(llvm::Error error) {
+  if (error) internal_error("cannot load a kernel: {}", llvm::toString(std::move(error)));
+}
+
+template <class T>
+T checked(llvm::Expected<T> outcome) {
+  check(outcome.takeError());
+  return std::move(*outcome);
+}
+
+}  // namespace
+
+LoadedCode load(std::span<const Plan::Code> codes) {
+  initialize_targets();
+  const std::shared_ptr<llvm::orc::LLJIT> jit =
+      checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+  LoadedCode loaded{{}, jit};
+  for (const Plan::Code& code : codes) {
+    check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(code.object, code.symbol)));
+    loaded.functions.push_back(checked(jit->lookup(code.symbol)).toPtr<KernelFunction>());
+  }
+  return loaded;
+}
+
+}  // namespace vitrail::cpu

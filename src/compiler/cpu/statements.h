@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/cpu/emitter.h"
+
+/// Each of these turns one statement on tiles into loops over vectors.
+namespace vitrail::cpu {
+
+void emit(Emitter& e, const kernel::Sweep& sweep);
+void emit(Emitter& e, const kernel::Pack& pack);
+void emit(Emitter& e, const kernel::Product& product);
+
+}  // namespace vitrail::cpu

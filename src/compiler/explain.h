@@ -1,0 +1,13 @@
+#pragma once
+
+#include "machine/machine.h"
+#include "runtime/plan.h"
+#include "runtime/timetable.h"
+
+namespace vitrail {
+
+/// Text on a plan's memory, schedule and kernels, the costliest kernels first. `step_seconds` has what one run
+/// measured for each step, or is empty.
+std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine, std::span<const double> step_seconds);
+
+}  // namespace vitrail

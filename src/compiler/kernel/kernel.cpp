@@ -1,0 +1,100 @@
+#include "compiler/kernel/kernel.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "graph/print.h"
+
+namespace vitrail::kernel {
+namespace {
+
+using vitrail::to_string;
+
+std::string text_of(const Extent& extent) {
+  if (extent.cases.size() < 2) return to_string(extent.size);
+  return fmt::format("{} in {{{}}}", to_string(extent.size), fmt::join(extent.cases, ", "));
+}
+
+std::string text_of(const Access& access) { return fmt::format("%{}{}", access.value, to_string(access.indices)); }
+
+std::string text_of(const std::vector<Scalar>& scalars) {
+  std::vector<std::string> parts;
+  for (const Scalar& scalar : scalars) parts.push_back(to_string(scalar));
+  return fmt::format("{}", fmt::join(parts, "; "));
+}
+
+class Printer {
+ public:
+  void block(const Block& statements) {
+    indent_ += 2;
+    for (const Statement& statement : statements) std::visit(*this, statement.kind);
+    indent_ -= 2;
+  }
+
+  void operator()(const Loop& loop) {
+    line(fmt::format("for c{} below {}", loop.counter, to_string(loop.trips)));
+    block(loop.body);
+  }
+
+  void operator()(const Guard& guard) {
+    line(fmt::format("if {} >= 0", to_string(guard.conditions)));
+    block(guard.body);
+  }
+
+  void operator()(const Sweep& sweep) {
+    std::vector<std::string> extents;
+    for (const Extent& extent : sweep.extents) extents.push_back(text_of(extent));
+    line(fmt::format("sweep [{}], lanes {}", fmt::join(extents, ", "), sweep.lane_axis));
+    for (const Store& store : sweep.stores) {
+      std::string how = "=";
+      if (store.combiner) {
+        how = store.combiner->is_sum() ? "+=" : fmt::format("fold{{{} from {}}}", text_of(store.combiner->combine), text_of(store.combiner->identity));
+      }
+      line(fmt::format("  {} {} {}", text_of(store.targets), how, text_of(store.values)));
+    }
+  }
+
+  void operator()(const Pack& pack) {
+    line(fmt::format("pack [{}, {}], panel {}, group {}, along i{}: {} = {}", text_of(pack.depth), text_of(pack.width),
+                     pack.packing.panel, pack.packing.group, pack.read_axis, text_of(pack.target), to_string(pack.source)));
+  }
+
+  void operator()(const Product& product) {
+    line(fmt::format("product [{}, {}, {}], registers {}x{} {}: {} = {} * {}, added if {}", text_of(product.rows),
+                     text_of(product.columns), text_of(product.depth), product.tile.rows, product.tile.vectors,
+                     product.dot.intrinsic, text_of(product.result), text_of(product.left), text_of(product.right),
+                     to_string(product.accumulates)));
+  }
+
+  void line(const std::string& content) { text += fmt::format("{:{}}{}\n", "", indent_, content); }
+
+  std::string text;
+
+ private:
+  int indent_ = 0;
+};
+
+}  // namespace
+
+Extent Extent::of(const Index& size) {
+  return {size, size.is_constant() ? std::vector{size.constant_part()} : std::vector<int64_t>()};
+}
+
+bool Extent::always_multiple_of(int64_t unit) const {
+  return unit == 1 || (!cases.empty() && std::ranges::all_of(cases, [&](int64_t length) { return length % unit == 0; }));
+}
+
+std::string to_string(const Kernel& kernel) {
+  Printer printer;
+  for (std::size_t id = 0; id < kernel.buffers.size(); ++id) {
+    const Buffer& buffer = kernel.buffers[id];
+    printer.line(fmt::format("%{}: {}{} by {}{}", id, name_of(buffer.type), to_string(buffer.shape), to_string(buffer.strides),
+                             buffer.scratch_offset ? " at scratch + " + to_string(*buffer.scratch_offset) : ""));
+  }
+  printer.line(fmt::format("task in {}", to_string(kernel.grid)));
+  printer.block(kernel.body);
+  return printer.text;
+}
+
+}  // namespace vitrail::kernel

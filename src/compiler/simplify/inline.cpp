@@ -1,0 +1,132 @@
+#include "compiler/simplify/inline.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "graph/rewrite.h"
+#include "graph/tensor.h"
+#include "graph/transform.h"
+
+namespace vitrail {
+namespace {
+
+// Composition can grow expressions without bound. Past these sizes a value is stored instead.
+constexpr int largest_view = 200;
+constexpr std::size_t largest_formula = 12;
+constexpr std::size_t largest_body = 200;
+
+int complexity(const Index& index) {
+  int count = 1;
+  for (const Index::Term& term : index.terms()) {
+    for (const Index::Factor& factor : term.factors) {
+      count += factor.operands ? complexity(factor.operands->first) + complexity(factor.operands->second) : 1;
+    }
+  }
+  return count;
+}
+
+bool is_free(const Scalar& definition) {
+  const Scalar inner = without_widening(definition);
+  if (inner.op() != Op::load) {
+    const std::vector<Scalar> parts = subexpressions(inner);
+    return parts.size() <= largest_formula && std::ranges::count(parts, Op::load, &Scalar::op) == 0;
+  }
+  int size = 0;
+  for (const Index& index : join(inner.access().indices, inner.access().valid)) size += complexity(index);
+  return inner.operands().empty() && size <= largest_view;
+}
+
+/// Whether an access reads each element of its tensor at the point with the same coordinates.
+bool is_identity(const Graph& graph, const Access& access, const Shape& extents) {
+  if (!access.valid.empty() || !access.lookups.empty() || graph.type(access.value).shape != extents) return false;
+  for (int dim = 0; dim < extents.size(); ++dim) {
+    if (extents[dim] != 1 && access.indices[dim] != Index::axis(dim)) return false;
+  }
+  return true;
+}
+
+/// Inlines the elementwise producers of the loads that `wanted` picks.
+void inline_loads(const Graph& graph, Compute& compute, const std::function<bool(const Access&, const Scalar&)>& wanted) {
+  for (Scalar& term : compute.terms) {
+    term = rewrite(term, [&](const Scalar& x) {
+      if (x.op() != Op::load || !x.operands().empty()) return x;
+      const std::optional<Scalar> definition = elementwise_definition(graph, x.access().value);
+      return definition && wanted(x.access(), *definition) ? read_through(x.access(), *definition) : x;
+    });
+  }
+}
+
+std::vector<int> count_reads(const Graph& graph) {
+  std::vector<int> reads(graph.value_count());
+  for (const Output& output : graph.outputs()) ++reads[output.value];
+  for (const Node& node : graph.nodes()) {
+    if (const auto* compute = std::get_if<Compute>(&node.operation)) {
+      for (const Scalar& load : loads_in(compute->terms)) ++reads[load.access().value];
+    } else {
+      for (const ValueId operand : operands_of(node.operation)) ++reads[operand];
+    }
+  }
+  return reads;
+}
+
+}  // namespace
+
+Graph inline_views(const Graph& graph) {
+  std::unordered_map<Digest, std::vector<ValueId>> known;
+  return without_dead_nodes(transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
+    if (auto* compute = std::get_if<Compute>(&operation)) {
+      inline_loads(target, *compute, [](const Access&, const Scalar& definition) { return is_free(definition); });
+      for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
+      const Scalar& term = compute->terms[0];
+      if (!compute->combiner && term.op() == Op::load && is_identity(target, term.access(), compute->extents)) {
+        return {term.access().value};
+      }
+    }
+    std::vector<ValueId>& results = known[digest_of(operation)];
+    if (results.empty()) results = target.add(std::move(operation));
+    return results;
+  }));
+}
+
+Graph inline_single_uses(const Graph& graph) {
+  const std::vector<int> reads = count_reads(graph);
+  std::vector<bool> read_once;
+  ValueId last_reduction = -1;
+  return without_dead_nodes(transform(graph, [&](Graph& target, const Node& original, Operation operation) {
+    auto* compute = std::get_if<Compute>(&operation);
+    const bool reduces = compute != nullptr && compute->combiner;
+    if (compute != nullptr) {
+      inline_loads(target, *compute, [&](const Access& access, const Scalar& definition) {
+        // Moving a tensor's arithmetic past a reduction would keep all its operands alive meanwhile.
+        const bool nearby = access.value > last_reduction || compute->extents.empty();
+        return nearby && read_once[access.value] && is_identity(target, access, compute->extents) &&
+               subexpressions(definition).size() <= largest_body;
+      });
+    }
+    const std::vector<ValueId>& results = target.add(std::move(operation));
+    read_once.resize(target.value_count());
+    read_once[results[0]] = reads[original.results[0]] == 1;
+    if (reduces) last_reduction = results[0];
+    return results;
+  }));
+}
+
+Graph separate_outputs(const Graph& graph) {
+  Graph result = graph;
+  std::vector<bool> taken(graph.value_count());
+  for (const ValueId input : graph.inputs()) taken[input] = true;
+  std::vector<Output> outputs = graph.outputs();
+  result.set_label("output");
+  for (Output& output : outputs) {
+    if (!taken[output.value]) {
+      taken[output.value] = true;
+      continue;
+    }
+    const Tensor source(result, output.value);
+    output.value = compute(result, source.shape(), [&](const Axes& i) { return source.at(i); }).id();
+  }
+  result.set_outputs(std::move(outputs));
+  return result;
+}
+
+}  // namespace vitrail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "compiler/tiling/product.h"
+
+namespace vitrail {
+
+/// One access of a node, as tile propagation sees it.
+struct Read {
+  Access access;
+  /// For each dimension, the axis that runs over exactly that dimension, or -1.
+  std::vector<int> axis_of_dim;
+  Mask axes = 0;
+  int unit_axis = -1;     ///< The axis along which it reads neighbouring elements.
+  bool affine = true;     ///< No quotient, minimum or maximum appears in its indices.
+  bool pointwise = true;  ///< Every dimension has its axis, and every element is valid.
+};
+
+/// What tiling, fusion and kernel building need to know of one node. Nothing here names an operator.
+struct Primitive {
+  enum class Kind : std::uint8_t { input, sweep, pack, product, scatter };
+  Kind kind = Kind::input;
+  /// A scatter has its result's axes and then one for the updates; its terms are the base, the row and the update.
+  Compute compute;
+  std::vector<int64_t> sizes;  ///< The typical extent of each axis.
+  Mask untiled = 0;            ///< Axes that no loop may cut.
+  std::vector<Read> reads;
+  std::vector<ValueId> operands;
+  std::optional<ProductForm> product;
+  int lane_axis = -1;        ///< The axis along which it is best read in vectors.
+  double vector_cycles = 0;  ///< To evaluate one vector of points, for all but products.
+  /// A reduction's term is the identity unless each of these is at least 0.
+  std::vector<Index> support;
+  double density = 1;  ///< The share of the points that are inside the support.
+  Digest form;         ///< Equal for nodes that differ only in which values they read.
+
+  bool reduces() const { return compute.combiner.has_value(); }
+  /// Whether a pack must read along one of its axes and write along the other.
+  bool transposes() const { return kind == Kind::pack && lane_axis != compute.rank - 1; }
+};
+
+/// A graph of primitives with staged products, and a description of each node.
+struct PrimitiveGraph {
+  PrimitiveGraph(Graph staged, const Machine& machine);
+
+  Graph graph;
+  std::vector<Primitive> primitives;    ///< By node.
+  std::vector<std::vector<int>> users;  ///< By value.
+  std::vector<bool> is_output;          ///< By value.
+  std::vector<double> bytes;            ///< By value, at the typical sizes.
+};
+
+}  // namespace vitrail

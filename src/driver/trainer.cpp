@@ -1,0 +1,145 @@
+#include "driver/trainer.h"
+
+#include <algorithm>
+#include <random>
+
+#include "compiler/explain.h"
+#include "compiler/program.h"
+#include "driver/graphs.h"
+#include "support/error.h"
+
+namespace vitrail {
+namespace {
+
+HostTensor scalar(DType type, double value) {
+  HostTensor tensor(type, {});
+  tensor.set(0, value);
+  return tensor;
+}
+
+}  // namespace
+
+struct Trainer::Programs {
+  explicit Programs(StepSettings given)
+      : settings(std::move(given)), specs(weight_specs(settings.model)), step(step_graph(settings), settings.compile), executor(settings.compile.machine.workers) {
+    if (micro_batches() > 1) accumulate.emplace(accumulation_graph(settings), settings.compile);
+  }
+
+  int64_t micro_batches() const { return settings.batch / settings.micro_batch; }
+
+  std::vector<HostTensor> model_arguments(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) const {
+    std::vector<HostTensor> arguments;
+    append_by_weight(arguments, specs, weights);
+    arguments.insert(arguments.end(), {tokens, targets});
+    return arguments;
+  }
+
+  HostTensor micro_batch(const HostTensor& batch, int64_t index) const {
+    if (batch.shape() != std::vector{settings.batch, settings.model.context}) {
+      reject("a batch must have {} sequences of {} tokens", settings.batch, settings.model.context);
+    }
+    HostTensor part(batch.type(), {settings.micro_batch, settings.model.context});
+    const std::size_t bytes = part.bytes().size();
+    std::ranges::copy(batch.bytes().subspan(index * bytes, bytes), part.data());
+    return part;
+  }
+
+  StepResult run_step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets, int64_t number,
+                      double learning_rate, std::vector<double>* step_seconds) {
+    if (accumulate && accumulated.empty()) {
+      for (const WeightSpec& spec : specs) accumulated.emplace_back(DType::f32, spec.shape);
+    }
+    const auto arguments_of = [&](int64_t index) {
+      std::vector<HostTensor> arguments = model_arguments(state.weights, micro_batch(tokens, index), micro_batch(targets, index));
+      arguments.insert(arguments.end(), accumulated.begin(), accumulated.end());
+      return arguments;
+    };
+    double loss = 0;
+    for (int64_t index = 0; index + 1 < micro_batches(); ++index) {
+      std::vector<HostTensor> arguments = arguments_of(index);
+      arguments.push_back(scalar(DType::boolean, index > 0 ? 1 : 0));
+      loss += accumulate->run(executor, arguments, {.flush_denormals = true})[0].get(0);
+    }
+    std::vector<HostTensor> arguments = arguments_of(micro_batches() - 1);
+    append_by_weight(arguments, specs, state.first_moments);
+    append_by_weight(arguments, specs, state.second_moments);
+    arguments.insert(arguments.end(), {scalar(DType::f32, static_cast<double>(number)), scalar(DType::f32, learning_rate)});
+    const std::vector<HostTensor> outputs = step.run(executor, arguments, {true, step_seconds});
+    return {static_cast<float>(loss + outputs[0].get(0)), static_cast<float>(outputs[1].get(0))};
+  }
+
+  /// The least time that each step of the program takes over a few runs on random tokens.
+  std::vector<double> measure(const TrainingState& state) {
+    constexpr int runs = 4;
+    const HostTensor tokens(DType::i32, {settings.batch, settings.model.context});
+    std::minstd_rand random;
+    for (std::int32_t& token : tokens.elements<std::int32_t>()) token = static_cast<std::int32_t>(random() % settings.model.vocab);
+    std::vector<double> least;
+    for (int run = 1; run <= runs; ++run) {
+      std::vector<double> seconds;
+      run_step(state, tokens, tokens, run, 0, &seconds);
+      if (least.empty()) least = seconds;
+      std::ranges::transform(least, seconds, least.begin(), std::ranges::min);
+    }
+    return least;
+  }
+
+  StepSettings settings;
+  std::vector<WeightSpec> specs;
+  Program step;
+  std::optional<Program> accumulate;
+  std::optional<Program> loss;
+  std::optional<Program> gradients;
+  std::vector<HostTensor> accumulated;
+  Executor executor;
+};
+
+Trainer::Trainer(StepSettings settings) {
+  if (settings.micro_batch < 1 || settings.batch < 1 || settings.batch % settings.micro_batch != 0) {
+    reject("the micro-batch {} does not divide the batch {}", settings.micro_batch, settings.batch);
+  }
+  programs_ = std::make_unique<Programs>(std::move(settings));
+}
+Trainer::Trainer(Trainer&&) noexcept = default;
+Trainer& Trainer::operator=(Trainer&&) noexcept = default;
+Trainer::~Trainer() = default;
+
+int64_t Trainer::memory_bytes() const {
+  Programs& p = *programs_;
+  const auto working_bytes = [&](Program& program) {
+    const Timetable& timetable = program.timetable();
+    return timetable.arena_bytes + (timetable.scratch_bytes * p.settings.compile.machine.workers);
+  };
+  const int64_t copies = p.accumulate ? 4 : 3;
+  return (copies * parameter_count(p.settings.model) * size_of(DType::f32)) +
+         std::max(working_bytes(p.step), p.accumulate ? working_bytes(*p.accumulate) : 0);
+}
+
+double Trainer::flops_per_step() const { return static_cast<double>(programs_->settings.batch) * training_flops(programs_->settings.model); }
+
+StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets, int64_t step, double learning_rate) {
+  return programs_->run_step(state, tokens, targets, step, learning_rate, nullptr);
+}
+
+double Trainer::loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
+  Programs& p = *programs_;
+  if (!p.loss) p.loss.emplace(loss_graph(p.settings), p.settings.compile);
+  return p.loss->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true})[0].get(0);
+}
+
+NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
+  Programs& p = *programs_;
+  if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.compile);
+  const std::vector<HostTensor> outputs = p.gradients->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true});
+  NamedTensors named;
+  for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(p.specs[i].name, outputs[i]);
+  return named;
+}
+
+std::string Trainer::explain(const TrainingState* measure_on) {
+  Programs& p = *programs_;
+  const std::vector<double> seconds = measure_on != nullptr ? p.measure(*measure_on) : std::vector<double>();
+  return vitrail::explain(p.step.plan(), p.step.timetable(), p.settings.compile.machine, seconds);
+}
+
+}  // namespace vitrail
