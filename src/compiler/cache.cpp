@@ -25,7 +25,9 @@ std::filesystem::path DiskCache::default_folder() {
 }
 
 // LLVM's pruning touches only files with this prefix.
-std::filesystem::path DiskCache::path_of(const Digest& key) const { return folder_ / ("llvmcache-" + key.hex()); }
+std::filesystem::path DiskCache::path_of(const Digest& key) const {
+  return folder_ / ("llvmcache-" + key.hex());
+}
 
 std::optional<std::string> DiskCache::find(const Digest& key) const {
   if (folder_.empty()) return std::nullopt;
@@ -39,7 +41,8 @@ std::optional<std::string> DiskCache::find(const Digest& key) const {
 
 void DiskCache::store(const Digest& key, std::string_view content) const {
   // The entries are code that will run, so the folder is the owner's alone.
-  if (folder_.empty() || llvm::sys::fs::create_directories(folder_.string(), true, llvm::sys::fs::owner_all)) return;
+  if (folder_.empty() || llvm::sys::fs::create_directories(folder_.string(), true, llvm::sys::fs::owner_all))
+    return;
   llvm::SmallString<128> name;
   if (llvm::sys::fs::createUniqueFile(path_of(key).string() + "-%%%%%%%%", name)) return;
   const std::filesystem::path temporary = name.c_str();

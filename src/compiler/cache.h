@@ -8,8 +8,9 @@
 
 namespace vitrail {
 
-/// Compiled kernels and plans on disk. Entries are written whole and renamed into place, so processes can share it.
-/// It only ever saves time: an entry that is damaged is absent, and one that cannot be written is dropped.
+/// Compiled kernels and plans on disk. Entries are written whole and renamed into place, so processes can
+/// share it. It only ever saves time: an entry that is damaged is absent, and one that cannot be written is
+/// dropped.
 class DiskCache {
  public:
   /// With an empty path it holds nothing.

@@ -9,7 +9,8 @@ namespace vitrail {
 namespace {
 
 constexpr std::string_view legend =
-    "Axes read name=extent|task tile/loop tile. Each member lists its axes; + marks a reduced axis, and ! a result that\n"
+    "Axes read name=extent|task tile/loop tile. Each member lists its axes; + marks a reduced axis, and ! a "
+    "result that\n"
     "goes to main memory. Times are for all launches, with the work spread evenly over the workers.\n";
 
 struct KernelUse {
@@ -23,7 +24,8 @@ struct KernelUse {
 
 }  // namespace
 
-std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine, std::span<const double> step_seconds) {
+std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine,
+                    std::span<const double> step_seconds) {
   std::vector<KernelUse> uses(plan.codes.size());
   KernelUse all;
   for (std::size_t index = 0; index < plan.steps.size(); ++index) {
@@ -36,19 +38,26 @@ std::string explain(const Plan& plan, const Timetable& timetable, const Machine&
       sum->measured_ms += step_seconds.empty() ? 0 : 1e3 * step_seconds[index] / plan.workers;
     }
   }
-  std::ranges::stable_sort(uses, std::greater(), step_seconds.empty() ? &KernelUse::modelled_ms : &KernelUse::measured_ms);
+  std::ranges::stable_sort(uses, std::greater(),
+                           step_seconds.empty() ? &KernelUse::modelled_ms : &KernelUse::measured_ms);
   const auto times = [&](const KernelUse& use) {
-    return fmt::format("{:.3f} ms modelled{}", use.modelled_ms, step_seconds.empty() ? "" : fmt::format(", {:.3f} ms measured", use.measured_ms));
+    return fmt::format("{:.3f} ms modelled{}", use.modelled_ms,
+                       step_seconds.empty() ? "" : fmt::format(", {:.3f} ms measured", use.measured_ms));
   };
 
-  const auto is_partial = [&](const Timetable::Wait& wait) { return wait.last - wait.first + 1 < timetable.steps[wait.step].task_count; };
-  std::string text = fmt::format("Program: {} launches of {} kernels; {}\n", all.launches, uses.size(), times(all));
+  const auto is_partial = [&](const Timetable::Wait& wait) {
+    return wait.last - wait.first + 1 < timetable.steps[wait.step].task_count;
+  };
+  std::string text =
+      fmt::format("Program: {} launches of {} kernels; {}\n", all.launches, uses.size(), times(all));
   text += fmt::format("Memory: an arena of {:.1f} MB, and {:.1f} MB of scratch for each worker\n",
-                      static_cast<double>(timetable.arena_bytes) / 1e6, static_cast<double>(timetable.scratch_bytes) / 1e6);
+                      static_cast<double>(timetable.arena_bytes) / 1e6,
+                      static_cast<double>(timetable.scratch_bytes) / 1e6);
   text += fmt::format("Schedule: {} tasks on {} workers; ", timetable.tasks.size(), plan.workers);
-  text += plan.barriers ? "a barrier after each launch\n"
-                        : fmt::format("{} of {} waits on tiles need only part of a launch\n",
-                                      std::ranges::count_if(timetable.waits, is_partial), timetable.waits.size());
+  text += plan.barriers
+              ? "a barrier after each launch\n"
+              : fmt::format("{} of {} waits on tiles need only part of a launch\n",
+                            std::ranges::count_if(timetable.waits, is_partial), timetable.waits.size());
   text += fmt::format("\n{}", legend);
   for (const KernelUse& use : uses) {
     text += fmt::format("\n{}: {} x {} tasks; {}\n", use.first_label, use.launches, use.tasks, times(use));

@@ -6,8 +6,9 @@
 
 namespace vitrail {
 
-/// Text on a plan's memory, schedule and kernels, the costliest kernels first. `step_seconds` has what one run
-/// measured for each step, or is empty.
-std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine, std::span<const double> step_seconds);
+/// Text on a plan's memory, schedule and kernels, the costliest kernels first. `step_seconds` has what one
+/// run measured for each step, or is empty.
+std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine,
+                    std::span<const double> step_seconds);
 
 }  // namespace vitrail

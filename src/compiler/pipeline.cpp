@@ -1,18 +1,64 @@
 #include "compiler/pipeline.h"
 
+#include <fmt/core.h>
+
 #include <atomic>
+#include <chrono>
+#include <cstdlib>
+#include <fstream>
 #include <future>
 
 #include "compiler/cache.h"
 #include "compiler/cpu/codegen.h"
 #include "compiler/simplify/inline.h"
+#include "graph/print.h"
 #include "graph/transform.h"
 #include "graph/verify.h"
 
 namespace vitrail {
 namespace {
 
-Digest build_key(const Machine& machine) { return Digest::of(compiler_sources_digest()).add(machine.features).add(machine.vector_registers); }
+Digest build_key(const Machine& machine) {
+  return Digest::of(compiler_sources_digest()).add(machine.features).add(machine.vector_registers);
+}
+
+/// With VITRAIL_DUMP set to a folder, it writes there what each pass has made, and how long it took.
+class PassLog {
+ public:
+  Graph checked(std::string_view name, Graph graph) {
+    if (folder_ != nullptr) {
+      write(name, to_string(graph));
+      verify(graph);
+    }
+    return graph;
+  }
+
+  Draft checked(std::string_view name, Draft draft) {
+    if (folder_ == nullptr) return draft;
+    std::string text;
+    for (std::size_t i = 0; i < draft.kernels.size(); ++i) {
+      text += fmt::format("{}\n{}\n{}\n", draft.plan.codes[i].symbol, draft.plan.codes[i].summary,
+                          to_string(draft.kernels[i]));
+    }
+    write(name, text);
+    return draft;
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void write(std::string_view name, const std::string& text) {
+    const std::chrono::duration<double> elapsed = Clock::now() - start_;
+    std::filesystem::create_directories(folder_);
+    std::ofstream(std::filesystem::path(folder_) / fmt::format("{}-{}.txt", ++count_, name))
+        << fmt::format("# {:.3f} s\n{}", elapsed.count(), text);
+    start_ = Clock::now();
+  }
+
+  const char* folder_ = std::getenv("VITRAIL_DUMP");
+  Clock::time_point start_ = Clock::now();
+  int count_ = 0;
+};
 
 void generate_code(Draft& draft, const Machine& machine, const DiskCache& cache) {
   std::atomic<std::size_t> next = 0;
@@ -40,15 +86,17 @@ void generate_code(Draft& draft, const Machine& machine, const DiskCache& cache)
 
 Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   verify(graph);
-  Graph simple = inline_views(lower(graph));
-  if (options.fusion) simple = inline_single_uses(simple);
-  simple = stage_products(separate_outputs(simple), options.machine);
+  PassLog log;
+  Graph simple = log.checked("lowered", lower(graph));
+  simple = log.checked("views", inline_views(simple));
+  if (options.fusion) simple = log.checked("registers", inline_single_uses(simple));
+  simple = log.checked("staged", stage_products(separate_outputs(simple), options.machine));
   verify(simple);
 
   const PrimitiveGraph primitives(std::move(simple), options.machine);
   Tiler tiler(options);
   const std::vector<Group> groups = options.fusion ? fuse(primitives, tiler) : unfused(primitives);
-  return plan_steps(primitives, groups, tiler, options);
+  return log.checked("kernels", plan_steps(primitives, groups, tiler, options));
 }
 
 Plan compile_plan(const Graph& graph, const CompileOptions& options) {

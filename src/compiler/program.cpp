@@ -19,10 +19,12 @@ const Timetable& Program::timetable(const std::vector<int64_t>& sizes) {
   return timetables_.emplace(sizes, make_timetable(plan_, sizes)).first->second;
 }
 
-std::vector<HostTensor> Program::run(Executor& executor, std::span<const HostTensor> arguments, const RunOptions& options) {
+std::vector<HostTensor> Program::run(Executor& executor, std::span<const HostTensor> arguments,
+                                     const RunOptions& options) {
   const BoundInputs inputs = bind_inputs(signature_, arguments);
   std::vector<HostTensor> outputs;
-  for (const TensorType& type : plan_.outputs) outputs.emplace_back(type.element, evaluate(type.shape, {.symbols = inputs.sizes}));
+  for (const TensorType& type : plan_.outputs)
+    outputs.emplace_back(type.element, evaluate(type.shape, {.symbols = inputs.sizes}));
   executor.run({plan_, timetable(inputs.sizes), code_.functions, inputs.tensors, outputs}, options);
   return outputs;
 }

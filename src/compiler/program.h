@@ -14,9 +14,10 @@ class Program {
  public:
   Program(const Graph& graph, const CompileOptions& options);
 
-  /// Takes the graph's inputs in order, constants left out. It writes the updates over their inputs, and returns the
-  /// other outputs. The executor has as many workers as the machine that it was compiled for.
-  std::vector<HostTensor> run(Executor& executor, std::span<const HostTensor> arguments, const RunOptions& options = {});
+  /// Takes the graph's inputs in order, constants left out. It writes the updates over their inputs, and
+  /// returns the other outputs. The executor has as many workers as the machine that it was compiled for.
+  std::vector<HostTensor> run(Executor& executor, std::span<const HostTensor> arguments,
+                              const RunOptions& options = {});
 
   const Plan& plan() const { return plan_; }
   std::span<const KernelFunction> functions() const { return code_.functions; }

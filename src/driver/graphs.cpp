@@ -22,7 +22,8 @@ class ModelGraph {
   Tensors add_inputs(const std::string& suffix) {
     Tensors inputs;
     for (const WeightSpec& spec : specs_) {
-      inputs.push_back(add_input(graph, spec.name + suffix, {DType::f32, Shape(spec.shape.begin(), spec.shape.end())}));
+      inputs.push_back(
+          add_input(graph, spec.name + suffix, {DType::f32, Shape(spec.shape.begin(), spec.shape.end())}));
     }
     return inputs;
   }
@@ -31,7 +32,8 @@ class ModelGraph {
   Tensor add_loss(const StepSettings& settings, int64_t divisor) {
     const TensorType ids{DType::i32, {settings.micro_batch, settings.model.context}};
     const Tensor tokens = add_input(graph, "tokens", ids);
-    return gpt_loss(settings.model, by_name, tokens, add_input(graph, "targets", ids), 1 / static_cast<double>(divisor));
+    return gpt_loss(settings.model, by_name, tokens, add_input(graph, "targets", ids),
+                    1 / static_cast<double>(divisor));
   }
 
   Graph graph;
@@ -52,7 +54,9 @@ Graph loss_graph(const StepSettings& settings) {
 
 Graph gradient_graph(const StepSettings& settings) {
   ModelGraph m(settings.model);
-  for (const Tensor& gradient : gradients(m.add_loss(settings, settings.micro_batch * settings.model.context), m.weights)) add_output(gradient);
+  for (const Tensor& gradient :
+       gradients(m.add_loss(settings, settings.micro_batch * settings.model.context), m.weights))
+    add_output(gradient);
   return with_product_type(m.graph, settings.precision);
 }
 
@@ -64,7 +68,8 @@ Graph accumulation_graph(const StepSettings& settings) {
   const Tensors shares = gradients(loss, m.weights);
   m.graph.set_label("accumulation");
   for (std::size_t i = 0; i < shares.size(); ++i) {
-    add_update(totals[i], elementwise({keep, totals[i], shares[i]}, [](const Scalars& x) { return select(x[0], x[1], 0) + x[2]; }));
+    add_update(totals[i], elementwise({keep, totals[i], shares[i]},
+                                      [](const Scalars& x) { return select(x[0], x[1], 0) + x[2]; }));
   }
   add_output(loss);
   return with_product_type(m.graph, settings.precision);
@@ -77,12 +82,14 @@ Graph step_graph(const StepSettings& settings) {
   if (settings.batch > settings.micro_batch) {
     m.graph.set_label("accumulation");
     const Tensors earlier = m.add_inputs(" gradient");
-    for (std::size_t i = 0; i < totals.size(); ++i) add_update(earlier[i], totals[i] = earlier[i] + totals[i]);
+    for (std::size_t i = 0; i < totals.size(); ++i)
+      add_update(earlier[i], totals[i] = earlier[i] + totals[i]);
   }
   const Tensors first = m.add_inputs(" first moment");
   const Tensors second = m.add_inputs(" second moment");
   std::vector<AdamWParameter> parameters;
-  for (std::size_t i = 0; i < totals.size(); ++i) parameters.push_back({m.weights[i], first[i], second[i], totals[i]});
+  for (std::size_t i = 0; i < totals.size(); ++i)
+    parameters.push_back({m.weights[i], first[i], second[i], totals[i]});
   const Tensor step = add_input(m.graph, "step", {});
   const Tensor learning_rate = add_input(m.graph, "learning rate", {});
   add_output(loss);
@@ -98,7 +105,8 @@ Graph prediction_graph(const GptConfig& model, DType precision) {
   return with_product_type(m.graph, precision);
 }
 
-void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs, const NamedTensors& tensors) {
+void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs,
+                      const NamedTensors& tensors) {
   for (const WeightSpec& spec : specs) {
     const auto found = tensors.find(spec.name);
     if (found == tensors.end()) reject("the tensor \"{}\" is missing", spec.name);

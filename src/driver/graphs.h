@@ -12,18 +12,20 @@ Graph loss_graph(const StepSettings& settings);
 /// Takes weights, tokens and targets. Returns the gradients of the mean loss.
 Graph gradient_graph(const StepSettings& settings);
 
-/// A micro-batch other than the last. Takes weights, tokens, targets, the gradients so far and whether to keep
-/// them. Updates those gradients, and returns its share of the batch's mean loss.
+/// A micro-batch other than the last. Takes weights, tokens, targets, the gradients so far and whether to
+/// keep them. Updates those gradients, and returns its share of the batch's mean loss.
 Graph accumulation_graph(const StepSettings& settings);
 
-/// The last micro-batch and the update. Takes weights, tokens, targets, the gradients so far if there are several
-/// micro-batches, both moments, the step and the learning rate. Returns its share of the loss, and the gradient norm.
+/// The last micro-batch and the update. Takes weights, tokens, targets, the gradients so far if there are
+/// several micro-batches, both moments, the step and the learning rate. Returns its share of the loss, and
+/// the gradient norm.
 Graph step_graph(const StepSettings& settings);
 
 /// Takes weights, and tokens of any length up to the context. Returns the next token's logits.
 Graph prediction_graph(const GptConfig& model, DType precision);
 
 /// The tensors in the order that these graphs take them. Rejects a missing one.
-void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs, const NamedTensors& tensors);
+void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs,
+                      const NamedTensors& tensors);
 
 }  // namespace vitrail

@@ -19,17 +19,25 @@ std::pair<kernel::Kernel, double> peak_kernel(const Machine& machine, DType prec
   const int64_t columns = tile.vectors * machine.lanes();
   const int64_t depth = depth_steps * dot.group;
   kernel::Kernel probe;
-  const auto add_buffer = [&](DType type, const Shape& shape, const Shape& strides, int first_axis, int second_axis) {
+  const auto add_buffer = [&](DType type, const Shape& shape, const Shape& strides, int first_axis,
+                              int second_axis) {
     probe.buffers.push_back({type, shape, strides, probe.scratch_bytes});
     probe.scratch_bytes += product(shape) * size_of(type);
-    return Access{static_cast<int>(probe.buffers.size()) - 1, {Index::axis(first_axis), Index::axis(second_axis)}};
+    return Access{static_cast<int>(probe.buffers.size()) - 1,
+                  {Index::axis(first_axis), Index::axis(second_axis)}};
   };
   using kernel::Product;
-  const Access left = add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, Product::row_axis, Product::depth_axis);
-  const Access right = add_buffer(dot.vector, {depth, columns}, {columns, depth}, Product::depth_axis, Product::column_axis);
-  const Access result = add_buffer(DType::f32, {tile.rows, columns}, {columns, 1}, Product::row_axis, Product::column_axis);
+  const Access left =
+      add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, Product::row_axis, Product::depth_axis);
+  const Access right =
+      add_buffer(dot.vector, {depth, columns}, {columns, depth}, Product::depth_axis, Product::column_axis);
+  const Access result =
+      add_buffer(DType::f32, {tile.rows, columns}, {columns, 1}, Product::row_axis, Product::column_axis);
   const auto extent = kernel::Extent::of;
-  probe.body = {{kernel::Loop{0, passes, {{Product{extent(tile.rows), extent(columns), extent(depth), left, right, result, 0, dot, tile}}}}}};
+  probe.body = {{kernel::Loop{
+      0,
+      passes,
+      {{Product{extent(tile.rows), extent(columns), extent(depth), left, right, result, 0, dot, tile}}}}}};
   return {probe, 2.0 * static_cast<double>(tile.rows * columns * depth * passes)};
 }
 
@@ -39,17 +47,20 @@ double measure_peak_flops(const Machine& machine, DType precision) {
   const auto [probe, flops] = peak_kernel(machine, precision);
   const Plan::Code code{"peak", cpu::compile_kernel(probe, "peak", machine)};
   const cpu::LoadedCode loaded = cpu::load({&code, 1});
-  const HostTensor scratch(DType::u8, {machine.workers, round_up(probe.scratch_bytes.constant_part(), int64_t{4096})});
+  const HostTensor scratch(DType::u8,
+                           {machine.workers, round_up(probe.scratch_bytes.constant_part(), int64_t{4096})});
 
   // Each worker's best short burst, since a shared machine interrupts longer ones.
   std::vector<double> best(machine.workers);
   const double flops_per_call = flops;
   WorkerPool(machine.workers).run([&](int worker) {
     using Clock = std::chrono::steady_clock;
-    for (const auto end = Clock::now() + std::chrono::milliseconds(20); best[worker] == 0 || Clock::now() < end;) {
+    for (const auto end = Clock::now() + std::chrono::milliseconds(20);
+         best[worker] == 0 || Clock::now() < end;) {
       const auto start = Clock::now();
       loaded.functions[0](nullptr, nullptr, 0, scratch.data() + (worker * scratch.shape()[1]));
-      best[worker] = std::max(best[worker], flops_per_call / std::chrono::duration<double>(Clock::now() - start).count());
+      best[worker] = std::max(best[worker],
+                              flops_per_call / std::chrono::duration<double>(Clock::now() - start).count());
     }
   });
   return std::accumulate(best.begin(), best.end(), 0.0);

@@ -10,7 +10,10 @@ namespace vitrail {
 
 struct Predictor::Compiled {
   Compiled(const GptConfig& model, DType precision, const CompileOptions& options)
-      : context(model.context), specs(weight_specs(model)), program(prediction_graph(model, precision), options), executor(options.machine.workers) {}
+      : context(model.context),
+        specs(weight_specs(model)),
+        program(prediction_graph(model, precision), options),
+        executor(options.machine.workers) {}
 
   int64_t context;
   std::vector<WeightSpec> specs;
@@ -30,7 +33,9 @@ HostTensor Predictor::next_logits(const NamedTensors& weights, std::span<const s
   }
   std::vector<HostTensor> arguments;
   append_by_weight(arguments, compiled_->specs, weights);
-  std::ranges::copy(tokens, arguments.emplace_back(DType::i32, std::vector{std::ssize(tokens)}).elements<std::int32_t>().begin());
+  std::ranges::copy(
+      tokens,
+      arguments.emplace_back(DType::i32, std::vector{std::ssize(tokens)}).elements<std::int32_t>().begin());
   return compiled_->program.run(compiled_->executor, arguments)[0];
 }
 

@@ -21,13 +21,17 @@ HostTensor scalar(DType type, double value) {
 
 struct Trainer::Programs {
   explicit Programs(StepSettings given)
-      : settings(std::move(given)), specs(weight_specs(settings.model)), step(step_graph(settings), settings.compile), executor(settings.compile.machine.workers) {
+      : settings(std::move(given)),
+        specs(weight_specs(settings.model)),
+        step(step_graph(settings), settings.compile),
+        executor(settings.compile.machine.workers) {
     if (micro_batches() > 1) accumulate.emplace(accumulation_graph(settings), settings.compile);
   }
 
   int64_t micro_batches() const { return settings.batch / settings.micro_batch; }
 
-  std::vector<HostTensor> model_arguments(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) const {
+  std::vector<HostTensor> model_arguments(const NamedTensors& weights, const HostTensor& tokens,
+                                          const HostTensor& targets) const {
     std::vector<HostTensor> arguments;
     append_by_weight(arguments, specs, weights);
     arguments.insert(arguments.end(), {tokens, targets});
@@ -44,13 +48,14 @@ struct Trainer::Programs {
     return part;
   }
 
-  StepResult run_step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets, int64_t number,
-                      double learning_rate, std::vector<double>* step_seconds) {
+  StepResult run_step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
+                      int64_t number, double learning_rate, std::vector<double>* step_seconds) {
     if (accumulate && accumulated.empty()) {
       for (const WeightSpec& spec : specs) accumulated.emplace_back(DType::f32, spec.shape);
     }
     const auto arguments_of = [&](int64_t index) {
-      std::vector<HostTensor> arguments = model_arguments(state.weights, micro_batch(tokens, index), micro_batch(targets, index));
+      std::vector<HostTensor> arguments =
+          model_arguments(state.weights, micro_batch(tokens, index), micro_batch(targets, index));
       arguments.insert(arguments.end(), accumulated.begin(), accumulated.end());
       return arguments;
     };
@@ -63,7 +68,8 @@ struct Trainer::Programs {
     std::vector<HostTensor> arguments = arguments_of(micro_batches() - 1);
     append_by_weight(arguments, specs, state.first_moments);
     append_by_weight(arguments, specs, state.second_moments);
-    arguments.insert(arguments.end(), {scalar(DType::f32, static_cast<double>(number)), scalar(DType::f32, learning_rate)});
+    arguments.insert(arguments.end(),
+                     {scalar(DType::f32, static_cast<double>(number)), scalar(DType::f32, learning_rate)});
     const std::vector<HostTensor> outputs = step.run(executor, arguments, {true, step_seconds});
     return {static_cast<float>(loss + outputs[0].get(0)), static_cast<float>(outputs[1].get(0))};
   }
@@ -73,7 +79,8 @@ struct Trainer::Programs {
     constexpr int runs = 4;
     const HostTensor tokens(DType::i32, {settings.batch, settings.model.context});
     std::minstd_rand random;
-    for (std::int32_t& token : tokens.elements<std::int32_t>()) token = static_cast<std::int32_t>(random() % settings.model.vocab);
+    for (std::int32_t& token : tokens.elements<std::int32_t>())
+      token = static_cast<std::int32_t>(random() % settings.model.vocab);
     std::vector<double> least;
     for (int run = 1; run <= runs; ++run) {
       std::vector<double> seconds;
@@ -115,22 +122,28 @@ int64_t Trainer::memory_bytes() const {
          std::max(working_bytes(p.step), p.accumulate ? working_bytes(*p.accumulate) : 0);
 }
 
-double Trainer::flops_per_step() const { return static_cast<double>(programs_->settings.batch) * training_flops(programs_->settings.model); }
+double Trainer::flops_per_step() const {
+  return static_cast<double>(programs_->settings.batch) * training_flops(programs_->settings.model);
+}
 
-StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets, int64_t step, double learning_rate) {
+StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
+                         int64_t step, double learning_rate) {
   return programs_->run_step(state, tokens, targets, step, learning_rate, nullptr);
 }
 
 double Trainer::loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
   Programs& p = *programs_;
   if (!p.loss) p.loss.emplace(loss_graph(p.settings), p.settings.compile);
-  return p.loss->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true})[0].get(0);
+  return p.loss->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true})[0]
+      .get(0);
 }
 
-NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
+NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& tokens,
+                                const HostTensor& targets) {
   Programs& p = *programs_;
   if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.compile);
-  const std::vector<HostTensor> outputs = p.gradients->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true});
+  const std::vector<HostTensor> outputs =
+      p.gradients->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true});
   NamedTensors named;
   for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(p.specs[i].name, outputs[i]);
   return named;

@@ -50,7 +50,8 @@ struct Packing {
   int group = 1;
 };
 
-/// Result r at each point of the parallel axes is `terms[r]`, folded over the reduction axes if there are any.
+/// Result r at each point of the parallel axes is `terms[r]`, folded over the reduction axes if there are
+/// any.
 struct Compute {
   Shape extents;  ///< The parallel axes, then the reduction axes.
   int rank = 0;   ///< The number of parallel axes.
@@ -89,7 +90,8 @@ struct Symbol {
 
 struct Output {
   ValueId value = -1;
-  /// The position of an input that receives this value, as an optimiser's updates do; then it is not returned.
+  /// The position of an input that receives this value, as an optimiser's updates do; then it is not
+  /// returned.
   std::optional<int> overwrites;
 };
 

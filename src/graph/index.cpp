@@ -39,7 +39,8 @@ int64_t apply_to_numbers(Factor::Kind kind, int64_t a, int64_t b) {
 }
 
 Mask variables_in_factor(const Factor& factor, Variable::Kind kind) {
-  if (factor.operands) return variables_in(factor.operands->first, kind) | variables_in(factor.operands->second, kind);
+  if (factor.operands)
+    return variables_in(factor.operands->first, kind) | variables_in(factor.operands->second, kind);
   return factor.variable.kind == kind ? bit(factor.variable.id) : 0;
 }
 
@@ -52,10 +53,12 @@ bool factor_is_nonnegative(const Factor& factor) {
 }
 
 std::string factor_text(const Factor& factor) {
-  if (!factor.operands) return fmt::format("{}{}", "sic"[static_cast<int>(factor.variable.kind)], factor.variable.id);
+  if (!factor.operands)
+    return fmt::format("{}{}", "sic"[static_cast<int>(factor.variable.kind)], factor.variable.id);
   const char* name = "div";
   if (factor.kind != Factor::Kind::quotient) name = factor.kind == Factor::Kind::min ? "min" : "max";
-  return fmt::format("{}({}, {})", name, to_string(factor.operands->first), to_string(factor.operands->second));
+  return fmt::format("{}({}, {})", name, to_string(factor.operands->first),
+                     to_string(factor.operands->second));
 }
 
 }  // namespace
@@ -116,7 +119,8 @@ Index operator*(const Index& a, const Index& b) {
     }
   }
   if (a.constant_ != 0) {
-    for (const Term& right : b.terms()) terms.push_back({times(a.constant_, right.coefficient), right.factors});
+    for (const Term& right : b.terms())
+      terms.push_back({times(a.constant_, right.coefficient), right.factors});
   }
   return {times(a.constant_, b.constant_), std::move(terms)};
 }
@@ -264,9 +268,12 @@ Digest digest_of(const Index& index) {
     digest.add(Digest{term.factors.size(), static_cast<std::uint64_t>(term.coefficient)});
     for (const Factor& factor : term.factors) {
       if (factor.operands) {
-        digest.add(factor.kind).add(digest_of(factor.operands->first)).add(digest_of(factor.operands->second));
+        digest.add(factor.kind)
+            .add(digest_of(factor.operands->first))
+            .add(digest_of(factor.operands->second));
       } else {
-        digest.add(Digest{1U + static_cast<unsigned>(factor.variable.kind), static_cast<unsigned>(factor.variable.id)});
+        digest.add(Digest{1U + static_cast<unsigned>(factor.variable.kind),
+                          static_cast<unsigned>(factor.variable.id)});
       }
     }
   }
@@ -278,7 +285,8 @@ std::string to_string(const Index& index) {
   const auto append = [&](int64_t coefficient, std::vector<std::string> parts) {
     if (!text.empty()) text += coefficient < 0 ? " - " : " + ";
     if (text.empty() && coefficient < 0) text += "-";
-    if (std::abs(coefficient) != 1 || parts.empty()) parts.insert(parts.begin(), std::to_string(std::abs(coefficient)));
+    if (std::abs(coefficient) != 1 || parts.empty())
+      parts.insert(parts.begin(), std::to_string(std::abs(coefficient)));
     text += fmt::format("{}", fmt::join(parts, "*"));
   };
   for (const Term& term : index.terms()) {

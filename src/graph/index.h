@@ -28,8 +28,8 @@ struct Variable {
 };
 
 /// An integer expression, for sizes and index maps alike: a polynomial over variables, floor quotients,
-/// minima and maxima, kept in a canonical form. A remainder is written with a quotient, so the two cancel when
-/// a reshaped index is linearised again.
+/// minima and maxima, kept in a canonical form. A remainder is written with a quotient, so the two cancel
+/// when a reshaped index is linearised again.
 class Index {
  public:
   struct Factor {

@@ -21,7 +21,8 @@ int64_t volume(std::span<const int64_t> shape) {
 /// Evaluates a list of expressions, each shared part once.
 class Evaluator {
  public:
-  Evaluator(const std::vector<Scalar>& roots, const Values& values) : parts_(subexpressions(roots)), values_(values) {
+  Evaluator(const std::vector<Scalar>& roots, const Values& values)
+      : parts_(subexpressions(roots)), values_(values) {
     std::unordered_map<Digest, int> slots;
     for (const Scalar& part : parts_) {
       std::vector<int>& operands = operand_slots_.emplace_back();
@@ -34,7 +35,8 @@ class Evaluator {
 
   /// `results` may overlap `arguments`.
   void run(const Bindings& bindings, std::span<const Number> arguments, std::span<Number> results) {
-    for (std::size_t slot = 0; slot < parts_.size(); ++slot) numbers_[slot] = evaluate_part(slot, bindings, arguments);
+    for (std::size_t slot = 0; slot < parts_.size(); ++slot)
+      numbers_[slot] = evaluate_part(slot, bindings, arguments);
     for (std::size_t root = 0; root < root_slots_.size(); ++root) results[root] = numbers_[root_slots_[root]];
   }
 
@@ -50,7 +52,8 @@ class Evaluator {
       case Op::load: return load(x.access(), operands, bindings);
       case Op::cast: return convert(numbers_[operands[0]], x.operand(0).type(), x.type());
       case Op::select: return numbers_[operands[numbers_[operands[0]].integer != 0 ? 1 : 2]];
-      default: return apply_op(x.op(), x.operand(0).type(), numbers_[operands.front()], numbers_[operands.back()]);
+      default:
+        return apply_op(x.op(), x.operand(0).type(), numbers_[operands.front()], numbers_[operands.back()]);
     }
   }
 
@@ -67,7 +70,8 @@ class Evaluator {
       if (gathers) index += numbers_[lookups[lookup - access.lookups.begin()]].integer;
       if (index < 0 || index >= tensor.shape[dim]) {
         if (gathers) return {};
-        internal_error("index {} is outside dimension {} of %{}, of size {}", index, dim, access.value, tensor.shape[dim]);
+        internal_error("index {} is outside dimension {} of %{}, of size {}", index, dim, access.value,
+                       tensor.shape[dim]);
       }
       offset = (offset * tensor.shape[dim]) + index;
     }
@@ -122,7 +126,8 @@ ExactTensor run_scatter(const Scatter& scatter, const Values& values) {
   const int64_t row_size = volume(std::span(result.shape).subspan(1));
   const Number* update = values[scatter.updates].elements.data();
   for (const Number& row : values[scatter.rows].elements) {
-    for (int64_t column = 0; column < row_size && row.integer >= 0 && row.integer < result.shape[0]; ++column) {
+    for (int64_t column = 0; column < row_size && row.integer >= 0 && row.integer < result.shape[0];
+         ++column) {
       Number& element = result.elements[(row.integer * row_size) + column];
       element = apply_op(Op::add, result.type, element, update[column]);
     }
@@ -149,13 +154,17 @@ std::vector<ExactTensor> interpret(const Graph& graph, std::span<const HostTenso
   return interpret(graph, inputs, bound.sizes);
 }
 
-std::vector<ExactTensor> interpret(const Graph& graph, std::span<const ExactTensor> inputs, std::span<const int64_t> sizes) {
+std::vector<ExactTensor> interpret(const Graph& graph, std::span<const ExactTensor> inputs,
+                                   std::span<const int64_t> sizes) {
   const Graph lowered = lower(graph);
   Values values(lowered.value_count());
-  for (std::size_t position = 0; position < inputs.size(); ++position) values[lowered.inputs()[position]] = inputs[position];
+  for (std::size_t position = 0; position < inputs.size(); ++position)
+    values[lowered.inputs()[position]] = inputs[position];
   for (const Node& node : lowered.nodes()) {
-    if (const auto* compute = std::get_if<Compute>(&node.operation)) run_compute(*compute, sizes, node, values);
-    if (const auto* scatter = std::get_if<Scatter>(&node.operation)) values[node.results[0]] = run_scatter(*scatter, values);
+    if (const auto* compute = std::get_if<Compute>(&node.operation))
+      run_compute(*compute, sizes, node, values);
+    if (const auto* scatter = std::get_if<Scatter>(&node.operation))
+      values[node.results[0]] = run_scatter(*scatter, values);
   }
   Values outputs;
   for (const Output& output : lowered.outputs()) outputs.push_back(values[output.value]);

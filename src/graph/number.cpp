@@ -24,7 +24,8 @@ int64_t saturated(double value, DType type) {
   if (type == DType::boolean) return value != 0 ? 1 : 0;
   if (std::isnan(value)) return 0;
   const double span = std::ldexp(1, (8 * size_of(type)) - (is_unsigned(type) ? 0 : 1));
-  if (value >= span) return type == DType::i64 ? std::numeric_limits<int64_t>::max() : static_cast<int64_t>(span) - 1;
+  if (value >= span)
+    return type == DType::i64 ? std::numeric_limits<int64_t>::max() : static_cast<int64_t>(span) - 1;
   return static_cast<int64_t>(std::max(value, is_unsigned(type) ? 0 : -span));
 }
 

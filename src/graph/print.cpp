@@ -25,7 +25,8 @@ std::string load_text(const Access& access, const std::vector<std::string>& look
 std::string expression_text(const Scalar& x, const std::vector<std::string>& operands) {
   switch (x.op()) {
     case Op::constant:
-      return x.type() == DType::f32 ? fmt::format("{}", x.value()) : fmt::format("{}{}", x.value(), name_of(x.type()));
+      return x.type() == DType::f32 ? fmt::format("{}", x.value())
+                                    : fmt::format("{}{}", x.value(), name_of(x.type()));
     case Op::index: return fmt::format("index({})", to_string(x.index()));
     case Op::inside: return fmt::format("({} >= 0)", to_string(x.index()));
     case Op::argument: return fmt::format("${}:{}", x.position(), name_of(x.type()));
@@ -57,15 +58,16 @@ std::string operation_text(const Operation& operation) {
   }
   const auto& compute = std::get<Compute>(operation);
   if (compute.packing) {
-    return fmt::format("pack{{panel {}, group {}}} {}", compute.packing->panel, compute.packing->group, list_text(compute.terms));
+    return fmt::format("pack{{panel {}, group {}}} {}", compute.packing->panel, compute.packing->group,
+                       list_text(compute.terms));
   }
   if (!compute.combiner) return list_text(compute.terms);
-  const std::string combiner =
-      compute.combiner->is_sum()
-          ? "sum"
-          : fmt::format("fold{{{} from {}}}", list_text(compute.combiner->combine), list_text(compute.combiner->identity));
-  return fmt::format("{} over {} of {}", combiner, to_string(std::span(compute.extents).subspan(compute.rank)),
-                     list_text(compute.terms));
+  const std::string combiner = compute.combiner->is_sum()
+                                   ? "sum"
+                                   : fmt::format("fold{{{} from {}}}", list_text(compute.combiner->combine),
+                                                 list_text(compute.combiner->identity));
+  return fmt::format("{} over {} of {}", combiner,
+                     to_string(std::span(compute.extents).subspan(compute.rank)), list_text(compute.terms));
 }
 
 }  // namespace
@@ -92,11 +94,14 @@ std::string to_string(const Scalar& scalar) {
   return shared.empty() ? root : fmt::format("{} where {}", root, fmt::join(shared, ", "));
 }
 
-std::string to_string(const TensorType& type) { return fmt::format("{}{}", name_of(type.element), to_string(type.shape)); }
+std::string to_string(const TensorType& type) {
+  return fmt::format("{}{}", name_of(type.element), to_string(type.shape));
+}
 
 std::string to_string(const Graph& graph, const Node& node) {
   std::vector<std::string> results;
-  for (const ValueId result : node.results) results.push_back(fmt::format("%{}: {}", result, to_string(graph.type(result))));
+  for (const ValueId result : node.results)
+    results.push_back(fmt::format("%{}: {}", result, to_string(graph.type(result))));
   return fmt::format("{} = {}{}{}", fmt::join(results, ", "), operation_text(node.operation),
                      node.label.empty() ? "" : "  # ", node.label);
 }
@@ -104,12 +109,14 @@ std::string to_string(const Graph& graph, const Node& node) {
 std::string to_string(const Graph& graph) {
   std::string text;
   for (std::size_t id = 0; id < graph.symbols().size(); ++id) {
-    text += fmt::format("s{} = size \"{}\", typically {}\n", id, graph.symbols()[id].name, graph.symbols()[id].typical);
+    text += fmt::format("s{} = size \"{}\", typically {}\n", id, graph.symbols()[id].name,
+                        graph.symbols()[id].typical);
   }
   for (const Node& node : graph.nodes()) text += to_string(graph, node) + "\n";
   for (const Output& output : graph.outputs()) {
-    text += output.overwrites ? fmt::format("update %{} with %{}\n", graph.inputs()[*output.overwrites], output.value)
-                              : fmt::format("output %{}\n", output.value);
+    text += output.overwrites
+                ? fmt::format("update %{} with %{}\n", graph.inputs()[*output.overwrites], output.value)
+                : fmt::format("output %{}\n", output.value);
   }
   return text;
 }

@@ -17,7 +17,8 @@ void collect(const Scalar& x, std::unordered_set<Digest>& seen, std::vector<Scal
 
 using IndexRule = std::function<Index(const Index&)>;
 
-Scalar rewrite_positions_and_conditions(const Scalar& root, const IndexRule& position, const IndexRule& condition) {
+Scalar rewrite_positions_and_conditions(const Scalar& root, const IndexRule& position,
+                                        const IndexRule& condition) {
   return rewrite(root, [&](const Scalar& x) {
     if (x.op() == Op::index) return Scalar::index(position(x.index()));
     if (x.op() == Op::inside) return Scalar::inside(condition(x.index()));

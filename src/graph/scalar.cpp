@@ -59,10 +59,10 @@ Number number_of(const Scalar& constant) { return Number::from(constant.value(),
 }  // namespace
 
 std::string_view name_of(Op op) {
-  static constexpr std::array names{"constant", "index", "inside",   "argument", "load",       "cast",  "negate",
-                                    "abs",      "round", "sqrt",     "exp",      "log",        "tanh",  "sigmoid",
-                                    "erf",      "add",   "subtract", "multiply", "divide",     "min",   "max",
-                                    "less",     "less_equal", "equal", "and",    "select"};
+  static constexpr std::array names{
+      "constant", "index", "inside", "argument", "load",       "cast",  "negate", "abs",      "round",
+      "sqrt",     "exp",   "log",    "tanh",     "sigmoid",    "erf",   "add",    "subtract", "multiply",
+      "divide",   "min",   "max",    "less",     "less_equal", "equal", "and",    "select"};
   return names.at(static_cast<std::size_t>(op));
 }
 
@@ -134,7 +134,8 @@ Scalar Scalar::load(Access access, DType type, std::vector<Scalar> lookups) {
   std::ranges::sort(access.valid);
   access.valid.erase(std::unique(access.valid.begin(), access.valid.end()), access.valid.end());
   for (Scalar& lookup : lookups) lookup = cast(lookup, DType::i64);
-  return Scalar(Node{.op = Op::load, .type = type, .operands = std::move(lookups), .access = std::move(access)});
+  return Scalar(
+      Node{.op = Op::load, .type = type, .operands = std::move(lookups), .access = std::move(access)});
 }
 
 Scalar Scalar::apply(Op op, std::vector<Scalar> operands) {
@@ -142,7 +143,8 @@ Scalar Scalar::apply(Op op, std::vector<Scalar> operands) {
   std::optional<DType> common;
   for (const Scalar& operand : values) {
     const bool whole = std::abs(operand.value()) < 0x1p31 && operand.value() == std::trunc(operand.value());
-    if (!(operand.node_->adapts && whole)) common = common_type(common.value_or(operand.type()), operand.type());
+    if (!(operand.node_->adapts && whole))
+      common = common_type(common.value_or(operand.type()), operand.type());
   }
   DType type = common.value_or(DType::f32);
   if (op != Op::select) type = arithmetic_type(type);
@@ -154,14 +156,17 @@ Scalar Scalar::apply(Op op, std::vector<Scalar> operands) {
   if (auto simpler = without_identity(op, operands)) return *simpler;
   const DType result = is_comparison(op) ? DType::boolean : type;
   // Constants are doubles, which cannot hold every i64 result.
-  if (result != DType::i64 && std::ranges::all_of(operands, [](const Scalar& x) { return x.op() == Op::constant; })) {
-    return constant(apply_op(op, type, number_of(operands[0]), number_of(operands.back())).as_double(result), result);
+  if (result != DType::i64 &&
+      std::ranges::all_of(operands, [](const Scalar& x) { return x.op() == Op::constant; })) {
+    return constant(apply_op(op, type, number_of(operands[0]), number_of(operands.back())).as_double(result),
+                    result);
   }
   return Scalar(Node{.op = op, .type = result, .operands = std::move(operands)});
 }
 
 Scalar cast(const Scalar& x, DType type) {
-  if (x.op() == Op::constant) return Scalar::constant(convert(number_of(x), x.type(), type).as_double(type), type);
+  if (x.op() == Op::constant)
+    return Scalar::constant(convert(number_of(x), x.type(), type).as_double(type), type);
   if (x.type() == type) return x;
   if (x.op() == Op::cast && x.operand(0).type() == type && is_widening(type, x.type())) return x.operand(0);
   return Scalar(Scalar::Node{.op = Op::cast, .type = type, .operands = {x}});

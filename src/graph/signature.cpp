@@ -11,13 +11,16 @@ namespace vitrail {
 
 Signature signature_of(const Graph& graph) {
   Signature signature{graph.symbols(), {}};
-  for (int position = 0; position < graph.inputs().size(); ++position) signature.inputs.push_back(graph.input(position));
+  for (int position = 0; position < graph.inputs().size(); ++position)
+    signature.inputs.push_back(graph.input(position));
   return signature;
 }
 
 BoundInputs bind_inputs(const Signature& signature, std::span<const HostTensor> arguments) {
-  const auto expected = std::ranges::count_if(signature.inputs, [](const Input& input) { return !input.constant; });
-  if (arguments.size() != expected) reject("the program takes {} inputs, and was given {}", expected, arguments.size());
+  const auto expected =
+      std::ranges::count_if(signature.inputs, [](const Input& input) { return !input.constant; });
+  if (arguments.size() != expected)
+    reject("the program takes {} inputs, and was given {}", expected, arguments.size());
 
   BoundInputs bound{{}, std::vector<int64_t>(signature.symbols.size(), -1)};
   bound.tensors.reserve(signature.inputs.size());
@@ -33,9 +36,10 @@ BoundInputs bind_inputs(const Signature& signature, std::span<const HostTensor> 
   for (std::size_t position = 0; position < bound.tensors.size(); ++position) {
     const Input& input = signature.inputs[position];
     const HostTensor& tensor = bound.tensors[position];
-    if (tensor.type() != input.type.element || !std::ranges::equal(input.type.shape, tensor.shape(), {}, size_of_dim)) {
-      reject("input \"{}\" must be {}, and is {}[{}]", input.name, to_string(input.type), name_of(tensor.type()),
-             fmt::join(tensor.shape(), ", "));
+    if (tensor.type() != input.type.element ||
+        !std::ranges::equal(input.type.shape, tensor.shape(), {}, size_of_dim)) {
+      reject("input \"{}\" must be {}, and is {}[{}]", input.name, to_string(input.type),
+             name_of(tensor.type()), fmt::join(tensor.shape(), ", "));
     }
   }
   for (std::size_t symbol = 0; symbol < bound.sizes.size(); ++symbol) {

@@ -17,8 +17,8 @@ struct BoundInputs {
   std::vector<int64_t> sizes;       ///< One for each symbol.
 };
 
-/// Matches the arguments, in order, to the inputs that are not constants, and reads the dynamic sizes from them.
-/// Rejects a wrong count, type or shape, naming the input.
+/// Matches the arguments, in order, to the inputs that are not constants, and reads the dynamic sizes from
+/// them. Rejects a wrong count, type or shape, naming the input.
 BoundInputs bind_inputs(const Signature& signature, std::span<const HostTensor> arguments);
 
 std::vector<int64_t> evaluate(std::span<const Index> indices, const Bindings& bindings);

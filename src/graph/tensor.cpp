@@ -62,13 +62,15 @@ Tensor compute(Graph& graph, Shape shape, const std::function<Scalar(const Axes&
 Tensors fold(Graph& graph, const Shape& shape, const Shape& reduced, const Combiner& combiner,
              const std::function<std::vector<Scalar>(const Axes&, const Axes&)>& terms) {
   const int rank = static_cast<int>(shape.size());
-  std::vector<Scalar> elements = terms(axis_range(0, rank), axis_range(rank, static_cast<int>(reduced.size())));
+  std::vector<Scalar> elements =
+      terms(axis_range(0, rank), axis_range(rank, static_cast<int>(reduced.size())));
   if (std::ranges::any_of(reduced, [](const Index& extent) { return extent != 1; })) {
     return add_node(graph, Compute{join(shape, reduced), rank, std::move(elements), combiner});
   }
   Tensors results;
   for (const Scalar& only : elements) {
-    results.push_back(compute(graph, shape, [&](const Axes& i) { return compose(only, join(i, Axes(reduced.size(), 0))); }));
+    results.push_back(compute(
+        graph, shape, [&](const Axes& i) { return compose(only, join(i, Axes(reduced.size(), 0))); }));
   }
   return results;
 }

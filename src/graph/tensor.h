@@ -59,7 +59,9 @@ Tensor max_over(Graph& graph, const Shape& shape, const Shape& reduced, const Te
 
 /// One list after another.
 Axes join(Axes first, std::span<const Index> second);
-inline Axes join(Axes first, std::initializer_list<Index> second) { return join(std::move(first), std::span(second)); }
+inline Axes join(Axes first, std::initializer_list<Index> second) {
+  return join(std::move(first), std::span(second));
+}
 /// The list without its last `count` entries.
 inline Axes drop_last(const Axes& axes, int count = 1) { return {axes.begin(), axes.end() - count}; }
 

@@ -12,7 +12,8 @@ std::vector<bool> live_nodes(const Graph& graph) {
   for (const Output& output : graph.outputs()) live[graph.producer_index(output.value)] = true;
   for (std::size_t node = live.size(); node-- > 0;) {
     if (!live[node]) continue;
-    for (const ValueId operand : operands_of(graph.nodes()[node].operation)) live[graph.producer_index(operand)] = true;
+    for (const ValueId operand : operands_of(graph.nodes()[node].operation))
+      live[graph.producer_index(operand)] = true;
   }
   return live;
 }
@@ -28,8 +29,8 @@ std::vector<ValueId> decompose_once(Graph& target, const Node& /*original*/, Ope
 }
 
 bool has_composites(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes(),
-                             [](const Node& node) { return std::holds_alternative<Composite>(node.operation); });
+  return std::ranges::any_of(
+      graph.nodes(), [](const Node& node) { return std::holds_alternative<Composite>(node.operation); });
 }
 
 }  // namespace
@@ -46,14 +47,17 @@ Graph transform(const Graph& source, const NodeRule& rule) {
     Operation operation = rename_operands(node.operation, [&](ValueId value) { return renamed[value]; });
     const std::vector<ValueId> results =
         is_input ? target.add(std::move(operation)) : rule(target, node, std::move(operation));
-    for (std::size_t result = 0; result < results.size(); ++result) renamed[node.results[result]] = results[result];
+    for (std::size_t result = 0; result < results.size(); ++result)
+      renamed[node.results[result]] = results[result];
   }
   for (const Output& output : source.outputs()) target.add_output({renamed[output.value], output.overwrites});
   return target;
 }
 
 Graph without_dead_nodes(const Graph& graph) {
-  return transform(graph, [](Graph& target, const Node&, Operation operation) { return target.add(std::move(operation)); });
+  return transform(graph, [](Graph& target, const Node&, Operation operation) {
+    return target.add(std::move(operation));
+  });
 }
 
 Graph lower(const Graph& graph) {

@@ -4,9 +4,10 @@
 
 namespace vitrail {
 
-/// Adds to `target` whatever stands for `original`, and returns the values for its results. `operation` is the
-/// original's, with its operands already renamed to the target's values.
-using NodeRule = std::function<std::vector<ValueId>(Graph& target, const Node& original, Operation operation)>;
+/// Adds to `target` whatever stands for `original`, and returns the values for its results. `operation` is
+/// the original's, with its operands already renamed to the target's values.
+using NodeRule =
+    std::function<std::vector<ValueId>(Graph& target, const Node& original, Operation operation)>;
 
 /// Copies a graph node by node through `rule`. Symbols, inputs, outputs and labels carry over.
 /// Nodes that no output needs are left out.

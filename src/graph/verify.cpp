@@ -38,7 +38,8 @@ Fault check_load(const Graph& graph, const Scalar& load) {
 
 Fault check_combiner(const Combiner& combiner, const std::vector<Scalar>& terms) {
   const std::size_t count = terms.size();
-  if (combiner.identity.size() != count || combiner.combine.size() != count) return "the combiner has the wrong size";
+  if (combiner.identity.size() != count || combiner.combine.size() != count)
+    return "the combiner has the wrong size";
   for (std::size_t i = 0; i < count; ++i) {
     if (combiner.identity[i].op() != Op::constant) return "an identity is not a constant";
     if (combiner.identity[i].type() != terms[i].type() || combiner.combine[i].type() != terms[i].type()) {
@@ -47,7 +48,8 @@ Fault check_combiner(const Combiner& combiner, const std::vector<Scalar>& terms)
   }
   for (const Scalar& part : subexpressions(combiner.combine)) {
     if (part.op() == Op::load || part.axes() != 0) return "the combiner reads more than its arguments";
-    if (part.op() == Op::argument && (part.position() >= 2 * count || part.type() != terms[part.position() % count].type())) {
+    if (part.op() == Op::argument &&
+        (part.position() >= 2 * count || part.type() != terms[part.position() % count].type())) {
       return "the combiner reads an argument that it is not given";
     }
   }
@@ -72,7 +74,8 @@ Fault check_scatter(const Graph& graph, const Scatter& scatter) {
   const TensorType& rows = graph.type(scatter.rows);
   TensorType expected = graph.type(scatter.base);
   if (is_float(rows.element) || rows.shape.size() != 1) return "the rows are not a list of integers";
-  if (expected.shape.empty() || expected.element != arithmetic_type(expected.element)) return "the base cannot be added to";
+  if (expected.shape.empty() || expected.element != arithmetic_type(expected.element))
+    return "the base cannot be added to";
   expected.shape[0] = rows.shape[0];
   return graph.type(scatter.updates) == expected ? nullptr : "the updates do not fit the base";
 }
@@ -99,7 +102,8 @@ void verify(const Graph& graph) {
     if (!output.overwrites) continue;
     const Input& input = graph.input(*output.overwrites);
     ensure(input.type == graph.type(output.value), "an update has the type of the input that it overwrites");
-    ensure(!input.constant && overwritten.insert(*output.overwrites).second, "an input is updated at most once");
+    ensure(!input.constant && overwritten.insert(*output.overwrites).second,
+           "an input is updated at most once");
   }
 }
 

@@ -41,7 +41,8 @@ Tensor embed(const GptWeights& weights, const Tensor& tokens) {
   Graph& graph = tokens.graph();
   graph.set_label("embedding");
   const Shape rows{product(tokens.shape())};
-  const Tensor positions = compute(graph, rows, [&](const Axes& i) { return Scalar::index(i[0] % tokens.size(1)); });
+  const Tensor positions =
+      compute(graph, rows, [&](const Axes& i) { return Scalar::index(i[0] % tokens.size(1)); });
   return gather_rows(weights.at(token_table), reshape(tokens, rows)) +
          gather_rows(weights.at("transformer.wpe.weight"), positions);
 }
@@ -52,13 +53,15 @@ Tensor self_attention(const GptConfig& config, const Tensor& projected, const Sh
                    join(sequences, {config.heads, config.width / config.heads}));
   };
   const Tensors parts{part(0), part(1), part(2)};
-  return reshape(attention(parts[0], parts[1], parts[2], {.causal = true}), {projected.size(0), config.width});
+  return reshape(attention(parts[0], parts[1], parts[2], {.causal = true}),
+                 {projected.size(0), config.width});
 }
 
 }  // namespace
 
 Tensor gpt_features(const GptConfig& config, const GptWeights& weights, const Tensor& tokens) {
-  if (config.width % config.heads != 0) reject("{} heads do not divide the width {}", config.heads, config.width);
+  if (config.width % config.heads != 0)
+    reject("{} heads do not divide the width {}", config.heads, config.width);
   const Layers layers(weights);
   Tensor x = embed(weights, tokens);
   for (int64_t layer = 0; layer < config.layers; ++layer) {
@@ -72,14 +75,17 @@ Tensor gpt_features(const GptConfig& config, const GptWeights& weights, const Te
   return layers.norm("ln_f", x);
 }
 
-Tensor gpt_loss(const GptConfig& config, const GptWeights& weights, const Tensor& tokens, const Tensor& targets, double scale) {
+Tensor gpt_loss(const GptConfig& config, const GptWeights& weights, const Tensor& tokens,
+                const Tensor& targets, double scale) {
   const Tensor features = gpt_features(config, weights, tokens);
   tokens.graph().set_label("head");
-  return linear_cross_entropy(features, weights.at(token_table), reshape(targets, {features.size(0)}), {.scale = scale});
+  return linear_cross_entropy(features, weights.at(token_table), reshape(targets, {features.size(0)}),
+                              {.scale = scale});
 }
 
 Tensor gpt_next_logits(const GptConfig& config, const GptWeights& weights, const Tensor& tokens) {
-  const Tensor features = reshape(gpt_features(config, weights, tokens), join(tokens.shape(), {config.width}));
+  const Tensor features =
+      reshape(gpt_features(config, weights, tokens), join(tokens.shape(), {config.width}));
   tokens.graph().set_label("head");
   const Tensor last = reshape(slice(features, 1, tokens.size(1) - 1, 1), {tokens.size(0), config.width});
   return matmul(last, weights.at(token_table), {.transpose_right = true});

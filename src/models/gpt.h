@@ -14,7 +14,8 @@ using GptWeights = std::map<std::string, Tensor>;
 Tensor gpt_features(const GptConfig& config, const GptWeights& weights, const Tensor& tokens);
 
 /// `scale` times the summed loss of predicting `targets`, which has the shape of `tokens`.
-Tensor gpt_loss(const GptConfig& config, const GptWeights& weights, const Tensor& tokens, const Tensor& targets, double scale);
+Tensor gpt_loss(const GptConfig& config, const GptWeights& weights, const Tensor& tokens,
+                const Tensor& targets, double scale);
 
 /// The logits, [batch, vocab], of the token that follows each sequence.
 Tensor gpt_next_logits(const GptConfig& config, const GptWeights& weights, const Tensor& tokens);

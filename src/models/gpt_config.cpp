@@ -50,7 +50,8 @@ double training_flops(const GptConfig& config) {
   const auto width = static_cast<double>(config.width);
   // Multiplications for each token: four layers of weights, then scores and values over half the context.
   const double layer = (12 * width * width) + ((context + 1) * width);
-  return 6 * context * ((static_cast<double>(config.layers) * layer) + (static_cast<double>(config.vocab) * width));
+  return 6 * context *
+         ((static_cast<double>(config.layers) * layer) + (static_cast<double>(config.vocab) * width));
 }
 
 }  // namespace vitrail

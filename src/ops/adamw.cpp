@@ -25,11 +25,12 @@ Scalar bias_correction(double beta, const Scalar& step) {
 
 }  // namespace
 
-Tensor add_adamw_step(std::span<const AdamWParameter> parameters, const Tensor& step, const Tensor& learning_rate,
-                      const AdamWSettings& settings) {
+Tensor add_adamw_step(std::span<const AdamWParameter> parameters, const Tensor& step,
+                      const Tensor& learning_rate, const AdamWSettings& settings) {
   Graph& graph = step.graph();
   graph.set_label("gradient norm");
-  const Tensor norm = elementwise(sum_of_squares(parameters), [](const Scalar& squares) { return sqrt(squares); });
+  const Tensor norm =
+      elementwise(sum_of_squares(parameters), [](const Scalar& squares) { return sqrt(squares); });
   const Tensor clip = full(graph, {}, settings.clip > 0 ? minimum(settings.clip / (norm() + 1e-6), 1) : 1);
 
   graph.set_label("optimizer");
@@ -46,7 +47,8 @@ Tensor add_adamw_step(std::span<const AdamWParameter> parameters, const Tensor& 
     });
     const Scalar decay = shape.size() >= 2 ? 1 - (learning_rate() * settings.weight_decay) : 1;
     const Tensor weight = compute(graph, shape, [&](const Axes& i) {
-      return (p.weight.at(i) * decay) - (first.at(i) * step_size() / ((sqrt(second.at(i)) * root_scale()) + settings.epsilon));
+      return (p.weight.at(i) * decay) -
+             (first.at(i) * step_size() / ((sqrt(second.at(i)) * root_scale()) + settings.epsilon));
     });
     add_update(p.first_moment, first);
     add_update(p.second_moment, second);

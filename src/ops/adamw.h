@@ -15,7 +15,7 @@ struct AdamWParameter {
 
 /// Clips the gradients to a global norm and adds the updates of one AdamW step, as PyTorch defines both.
 /// `step`, which counts from 1, and `learning_rate` are f32 scalars. Returns the norm before clipping.
-Tensor add_adamw_step(std::span<const AdamWParameter> parameters, const Tensor& step, const Tensor& learning_rate,
-                      const AdamWSettings& settings);
+Tensor add_adamw_step(std::span<const AdamWParameter> parameters, const Tensor& step,
+                      const Tensor& learning_rate, const AdamWSettings& settings);
 
 }  // namespace vitrail

@@ -43,7 +43,9 @@ class Problem {
   }
 
   /// The head axes followed by `rest`.
-  static Axes with_heads(const Axes& i, std::initializer_list<Index> rest) { return join({i[0], i[1], i[2]}, rest); }
+  static Axes with_heads(const Axes& i, std::initializer_list<Index> rest) {
+    return join({i[0], i[1], i[2]}, rest);
+  }
 
   /// Reads a tensor that is laid out as the queries are.
   Scalar query_side(const Tensor& x, const Axes& i, const Index& query, const Index& feature) const {
@@ -73,7 +75,9 @@ class Problem {
 
  private:
   Index head(const Axes& i) const { return (i[1] * group) + i[2]; }
-  Index distance(const Index& query, const Index& key) const { return query + keys.size(1) - queries.size(1) - key; }
+  Index distance(const Index& query, const Index& key) const {
+    return query + keys.size(1) - queries.size(1) - key;
+  }
 
   const AttentionSettings& settings_;
 };
@@ -94,8 +98,9 @@ Combiner running_softmax() {
   const Scalar decay = exp(-abs(x[0] - x[3]));
   const Scalar first = select(first_leads, 1, decay);
   const Scalar second = select(first_leads, decay, 1);
-  return {{lowest, 0, 0},
-          {select(first_leads, x[0], x[3]), (x[1] * first) + (x[4] * second), (x[2] * first) + (x[5] * second)}};
+  return {
+      {lowest, 0, 0},
+      {select(first_leads, x[0], x[3]), (x[1] * first) + (x[4] * second), (x[2] * first) + (x[5] * second)}};
 }
 
 /// Takes the attention's operands, its two results and the gradient of the first.
@@ -103,7 +108,9 @@ class AttentionGradient : public Operator {
  public:
   explicit AttentionGradient(AttentionSettings settings) : settings_(std::move(settings)) {}
 
-  std::string describe() const override { return fmt::format("attention_gradient{{{}}}", settings_text(settings_)); }
+  std::string describe() const override {
+    return fmt::format("attention_gradient{{{}}}", settings_text(settings_));
+  }
 
   // Scores are [key, query] here, so that two of the three gradients read them along their rows.
   Tensors decompose(const Tensors& operands) const override {
@@ -121,7 +128,9 @@ class AttentionGradient : public Operator {
         return by_key(i[0], i[3], i[1], d[0]) * p.query_side(by_query, i, i[4], d[0]);
       });
     };
-    const auto masked = [&](const Axes& i, const Scalar& x) { return select(Scalar::inside(p.visible(i[4], i[3])), x, 0); };
+    const auto masked = [&](const Axes& i, const Scalar& x) {
+      return select(Scalar::inside(p.visible(i[4], i[3])), x, 0);
+    };
     const Tensor offsets = sum_over(graph, log_sums.shape(), {g.size(3)}, [&](const Axes& i, const Axes& d) {
       return p.query_side(g, i, i[3], d[0]) * p.query_side(output, i, i[3], d[0]);
     });
@@ -132,7 +141,8 @@ class AttentionGradient : public Operator {
       return masked(i, exp(score - log_sums.at(Problem::with_heads(i, {i[4]}))));
     });
     const Tensor raw_gradients = compute(graph, pairs, [&](const Axes& i) {
-      const Scalar seed = weights.at(i) * (weight_gradients.at(i) - offsets.at(Problem::with_heads(i, {i[4]})));
+      const Scalar seed =
+          weights.at(i) * (weight_gradients.at(i) - offsets.at(Problem::with_heads(i, {i[4]})));
       const Scalar gradient = derivatives(p.score_function(i, i[4], i[3]), 1, seed)[0];
       return cast(masked(i, call(gradient, std::vector{raw.at(i)})), type);
     });
@@ -145,10 +155,11 @@ class AttentionGradient : public Operator {
     };
     const Tensor d_values = key_gradient(p.values, cast(weights, type), g);
     const Tensor d_keys = key_gradient(p.keys, raw_gradients, p.queries);
-    const Tensor d_queries = sum_over(graph, {p.heads[0], query_count, p.heads[1], p.group, p.queries.size(3)},
-                                      {p.keys.size(1)}, [&](const Axes& i, const Axes& key) {
-                                        return raw_gradients(i[0], i[2], i[3], key[0], i[1]) * p.keys(i[0], key[0], i[2], i[4]);
-                                      });
+    const Tensor d_queries =
+        sum_over(graph, {p.heads[0], query_count, p.heads[1], p.group, p.queries.size(3)}, {p.keys.size(1)},
+                 [&](const Axes& i, const Axes& key) {
+                   return raw_gradients(i[0], i[2], i[3], key[0], i[1]) * p.keys(i[0], key[0], i[2], i[4]);
+                 });
     const auto rounded = [&](const Tensor& x) { return cast(cast(x, type), DType::f32); };
     return {reshape(rounded(d_queries), p.queries.shape()), rounded(d_keys), rounded(d_values)};
   }
@@ -186,38 +197,50 @@ class Attention : public Operator {
       const Index key = key_at(i[4], offset);
       return x.at({i[0], key, i[1], feature}, {exists(key)});
     };
-    const Tensor raw = sum_over(graph, join(row_blocks, {block}), {p.keys.size(3)}, [&](const Axes& i, const Axes& d) {
-      return p.query_side(p.queries, i, i[3], d[0]) * key_side(p.keys, i, i[5], d[0]);
-    });
+    const Tensor raw =
+        sum_over(graph, join(row_blocks, {block}), {p.keys.size(3)}, [&](const Axes& i, const Axes& d) {
+          return p.query_side(p.queries, i, i[3], d[0]) * key_side(p.keys, i, i[5], d[0]);
+        });
     const Tensor scores = compute(graph, raw.shape(), [&](const Axes& i) {
       const Index key = key_at(i[4], i[5]);
       return select(Scalar::inside(join(p.visible(i[3], key), {exists(key)})),
                     call(p.score_function(i, i[3], key), std::vector{raw.at(i)}), -infinity);
     });
-    const Tensor peaks = max_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) { return scores.at(join(i, offset)); });
+    const Tensor peaks = max_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) {
+      return scores.at(join(i, offset));
+    });
     // A finite floor keeps a block that is wholly masked from turning into NaN.
     const auto peak = [&](const Axes& row_block) { return maximum(peaks.at(row_block), lowest); };
-    const Tensor weights = compute(graph, raw.shape(), [&](const Axes& i) { return exp(scores.at(i) - peak(drop_last(i))); });
-    const Tensor totals = sum_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) { return weights.at(join(i, offset)); });
+    const Tensor weights =
+        compute(graph, raw.shape(), [&](const Axes& i) { return exp(scores.at(i) - peak(drop_last(i))); });
+    const Tensor totals = sum_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) {
+      return weights.at(join(i, offset));
+    });
     const Tensor operand = cast(weights, settings_.product_type);
-    const Tensor sums = sum_over(graph, join(row_blocks, {features}), {block}, [&](const Axes& i, const Axes& offset) {
-      return operand.at(join(drop_last(i), offset)) * key_side(p.values, i, offset[0], i[5]);
-    });
+    const Tensor sums =
+        sum_over(graph, join(row_blocks, {features}), {block}, [&](const Axes& i, const Axes& offset) {
+          return operand.at(join(drop_last(i), offset)) * key_side(p.values, i, offset[0], i[5]);
+        });
 
-    const Tensors joined = fold(graph, join(rows, {features}), {block_count}, running_softmax(), [&](const Axes& i, const Axes& which) {
-      // Stating which blocks are wholly masked lets the compiler skip them.
-      const std::vector<Interval> pair{{i[3], i[3]}, {key_at(which[0], 0), key_at(which[0], block - 1)}};
-      std::vector<Index> seen;
-      for (const Index& condition : p.visible(Index::axis(0), Index::axis(1))) seen.push_back(bounds(condition, pair).high);
-      const Scalar live = Scalar::inside(seen);
-      const Axes row_block = join(drop_last(i), which);
-      return std::vector{select(live, peak(row_block), lowest), select(live, totals.at(row_block), 0),
-                         select(live, sums.at(join(row_block, {i[4]})), 0)};
-    });
-    const Tensor output = compute(graph, {p.heads[0], p.queries.size(1), p.heads[1], p.group, features}, [&](const Axes& i) {
-      const Scalar total = joined[1](i[0], i[2], i[3], i[1], 0);
-      return cast(joined[2](i[0], i[2], i[3], i[1], i[4]) * select(equal(total, 0), 0, 1 / total), settings_.product_type);
-    });
+    const Tensors joined = fold(
+        graph, join(rows, {features}), {block_count}, running_softmax(),
+        [&](const Axes& i, const Axes& which) {
+          // Stating which blocks are wholly masked lets the compiler skip them.
+          const std::vector<Interval> pair{{i[3], i[3]}, {key_at(which[0], 0), key_at(which[0], block - 1)}};
+          std::vector<Index> seen;
+          for (const Index& condition : p.visible(Index::axis(0), Index::axis(1)))
+            seen.push_back(bounds(condition, pair).high);
+          const Scalar live = Scalar::inside(seen);
+          const Axes row_block = join(drop_last(i), which);
+          return std::vector{select(live, peak(row_block), lowest), select(live, totals.at(row_block), 0),
+                             select(live, sums.at(join(row_block, {i[4]})), 0)};
+        });
+    const Tensor output =
+        compute(graph, {p.heads[0], p.queries.size(1), p.heads[1], p.group, features}, [&](const Axes& i) {
+          const Scalar total = joined[1](i[0], i[2], i[3], i[1], 0);
+          return cast(joined[2](i[0], i[2], i[3], i[1], i[4]) * select(equal(total, 0), 0, 1 / total),
+                      settings_.product_type);
+        });
     const Tensor log_sums = compute(graph, rows, [&](const Axes& i) {
       const Scalar total = joined[1].at(join(i, {0}));
       return select(equal(total, 0), infinity, joined[0].at(join(i, {0})) + log(total));
@@ -243,7 +266,8 @@ class Attention : public Operator {
 
 }  // namespace
 
-Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, AttentionSettings settings) {
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                 AttentionSettings settings) {
   return apply_operator(Attention(std::move(settings)), {queries, keys, values})[0];
 }
 

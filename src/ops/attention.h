@@ -22,8 +22,9 @@ struct AttentionSettings {
   DType product_type = DType::f32;  ///< As for `matmul`.
 };
 
-/// Each operand and the result is [batch, position, head, feature]. Query heads may be a multiple of the key and
-/// value heads. The last query has the last key's position. A query that sees no key gives zeros.
-Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values, AttentionSettings settings = {});
+/// Each operand and the result is [batch, position, head, feature]. Query heads may be a multiple of the key
+/// and value heads. The last query has the last key's position. A query that sees no key gives zeros.
+Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                 AttentionSettings settings = {});
 
 }  // namespace vitrail

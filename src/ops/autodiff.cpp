@@ -14,7 +14,8 @@ std::vector<bool> values_that_vary(const Graph& graph, const Tensors& variables)
   std::vector<bool> varies(graph.value_count());
   for (const Tensor& variable : variables) varies[variable.id()] = true;
   for (const Node& node : graph.nodes()) {
-    if (std::ranges::none_of(operands_of(node.operation), [&](ValueId operand) { return varies[operand]; })) continue;
+    if (std::ranges::none_of(operands_of(node.operation), [&](ValueId operand) { return varies[operand]; }))
+      continue;
     for (const ValueId result : node.results) varies[result] = is_float(graph.type(result).element);
   }
   return varies;
@@ -26,7 +27,8 @@ Tensor accumulate(const Tensor& total, const Tensor& share) {
   // Scattering into the total touches a few rows, where adding to it would touch them all.
   if (const auto* scatter = std::get_if<Scatter>(&graph.producer(share.id()).operation)) {
     const auto base = elementwise_definition(graph, scatter->base);
-    if (base && base->is_constant(0)) return add_node(graph, Scatter{total.id(), scatter->rows, scatter->updates})[0];
+    if (base && base->is_constant(0))
+      return add_node(graph, Scatter{total.id(), scatter->rows, scatter->updates})[0];
   }
   return total + share;
 }
@@ -42,7 +44,8 @@ Tensors gradients(const Tensor& loss, const Tensors& variables) {
 
   for (int index = graph.producer_index(loss.id()); index >= 0; --index) {
     const Node& node = graph.nodes()[index];
-    if (std::ranges::none_of(node.results, [&](ValueId result) { return static_cast<bool>(totals[result]); }) ||
+    if (std::ranges::none_of(node.results,
+                             [&](ValueId result) { return static_cast<bool>(totals[result]); }) ||
         std::ranges::none_of(operands_of(node.operation), [&](ValueId operand) { return varies[operand]; })) {
       continue;
     }

@@ -12,21 +12,23 @@
 namespace vitrail {
 namespace {
 
-/// Its results are the loss and its gradients by `x` and by the table. Those that go unused are never computed.
+/// Its results are the loss and its gradients by `x` and by the table. Those that go unused are never
+/// computed.
 class LinearCrossEntropy : public Operator {
  public:
   explicit LinearCrossEntropy(CrossEntropySettings settings) : settings_(settings) {}
 
   std::string describe() const override {
-    return fmt::format("linear_cross_entropy{{scale {}, chunk {}, {}}}", settings_.scale, settings_.chunk_rows,
-                       name_of(settings_.product_type));
+    return fmt::format("linear_cross_entropy{{scale {}, chunk {}, {}}}", settings_.scale,
+                       settings_.chunk_rows, name_of(settings_.product_type));
   }
 
   Tensors decompose(const Tensors& operands) const override {
     const Tensor& x = operands[0];
     const Tensor& table = operands[1];
     const Tensor& targets = operands[2];
-    if (x.rank() != 2 || table.rank() != 2 || targets.shape() != Shape{x.size(0)} || is_float(targets.element())) {
+    if (x.rank() != 2 || table.rank() != 2 || targets.shape() != Shape{x.size(0)} ||
+        is_float(targets.element())) {
       reject("linear_cross_entropy cannot take rows {}, a table {} and targets {}", to_string(x.type()),
              to_string(table.type()), to_string(targets.type()));
     }
@@ -61,9 +63,11 @@ class LinearCrossEntropy : public Operator {
     constexpr int64_t most_chunks = 16;
     if (!rows.is_constant() || !classes.is_constant() || rows == 0) return {rows};
     const int64_t total = rows.constant_part();
-    const int64_t wanted = std::max({fewest_rows, fewest_logits / std::max<int64_t>(classes.constant_part(), 1),
-                                     ceil_div(total, most_chunks)});
-    const int64_t size = ceil_div(total, ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : wanted));
+    const int64_t wanted =
+        std::max({fewest_rows, fewest_logits / std::max<int64_t>(classes.constant_part(), 1),
+                  ceil_div(total, most_chunks)});
+    const int64_t size =
+        ceil_div(total, ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : wanted));
     Shape sizes;
     for (int64_t start = 0; start < total; start += size) sizes.emplace_back(std::min(size, total - start));
     return sizes;
@@ -76,9 +80,13 @@ class LinearCrossEntropy : public Operator {
     const Shape classes{table.size(0)};
     // The cast is exact. It has the lookup below read the logits as they are stored.
     const Tensor logits = cast(matmul(x, table, {false, true, ProductRole::forward, type}), type);
-    const Tensor peaks = max_over(graph, rows, classes, [&](const Axes& i, const Axes& c) { return logits(i[0], c[0]); });
-    const auto power = [&](const Index& row, const Index& column) { return exp(logits(row, column) - peaks(row)); };
-    const Tensor totals = sum_over(graph, rows, classes, [&](const Axes& i, const Axes& c) { return power(i[0], c[0]); });
+    const Tensor peaks =
+        max_over(graph, rows, classes, [&](const Axes& i, const Axes& c) { return logits(i[0], c[0]); });
+    const auto power = [&](const Index& row, const Index& column) {
+      return exp(logits(row, column) - peaks(row));
+    };
+    const Tensor totals =
+        sum_over(graph, rows, classes, [&](const Axes& i, const Axes& c) { return power(i[0], c[0]); });
     const auto weight = [&](const Index& row) { return select(less(targets(row), 0), 0, settings_.scale); };
     const Tensor losses = compute(graph, rows, [&](const Axes& i) {
       const Scalar picked = Scalar::load({logits.id(), {i[0], 0}, {}, {1}}, type, {targets(i[0])});
@@ -98,7 +106,8 @@ class LinearCrossEntropy : public Operator {
 
 }  // namespace
 
-Tensor linear_cross_entropy(const Tensor& x, const Tensor& table, const Tensor& targets, CrossEntropySettings settings) {
+Tensor linear_cross_entropy(const Tensor& x, const Tensor& table, const Tensor& targets,
+                            CrossEntropySettings settings) {
   return apply_operator(LinearCrossEntropy(settings), {x, table, targets})[0];
 }
 

@@ -14,6 +14,7 @@ struct CrossEntropySettings {
 /// The summed cross-entropy of the logits `x` times transposed `table`, for `x` [rows, width], `table`
 /// [classes, width] and integer `targets` [rows]. Rows with a negative target are left out.
 /// The loss and both gradients come from one evaluation of the logits, a chunk of rows at a time.
-Tensor linear_cross_entropy(const Tensor& x, const Tensor& table, const Tensor& targets, CrossEntropySettings settings = {});
+Tensor linear_cross_entropy(const Tensor& x, const Tensor& table, const Tensor& targets,
+                            CrossEntropySettings settings = {});
 
 }  // namespace vitrail

@@ -11,7 +11,9 @@ namespace {
 /// What each operand of `y` receives of the gradient `g`. Operands past the end of the list receive nothing.
 std::vector<Scalar> pull_back(const Scalar& y, const Scalar& g) {
   const std::vector<Scalar>& x = y.operands();
-  const auto share_of_first = [&](const Scalar& wins) { return select(equal(x[0], x[1]), 0.5, select(wins, 1, 0)); };
+  const auto share_of_first = [&](const Scalar& wins) {
+    return select(equal(x[0], x[1]), 0.5, select(wins, 1, 0));
+  };
   const auto split = [&](const Scalar& share) { return std::vector{g * share, g * (1 - share)}; };
   switch (y.op()) {
     case Op::cast: return {g};

@@ -32,7 +32,8 @@ class Elementwise : public Operator {
     const int count = static_cast<int>(backward.operands.size());
     Tensors operands = backward.operands;
     operands.push_back(backward.result_gradients[0]);
-    const Scalars partials = derivatives(function_, count, Scalar::argument(count, operands.back().element()));
+    const Scalars partials =
+        derivatives(function_, count, Scalar::argument(count, operands.back().element()));
     Tensors gradients(count);
     for (int i = 0; i < count; ++i) {
       if (!backward.wanted[i]) continue;
@@ -68,13 +69,15 @@ Tensor operator*(const Tensor& a, const Tensor& b) { return binary(Op::multiply,
 Tensor operator/(const Tensor& a, const Tensor& b) { return binary(Op::divide, a, b); }
 
 Tensor cast(const Tensor& x, DType type) {
-  return x.element() == type ? x : elementwise(x, [type](const Scalar& element) { return cast(element, type); });
+  return x.element() == type ? x
+                             : elementwise(x, [type](const Scalar& element) { return cast(element, type); });
 }
 
 Tensor gelu(const Tensor& x) {
   // (1 + tanh(z)) / 2 is sigmoid(2z), which is cheaper and does not cancel in the negative tail.
   const double slope = 2 * std::sqrt(2 / std::numbers::pi);
-  return elementwise(x, [=](const Scalar& u) { return u * sigmoid(u * (slope + (u * u * (slope * 0.044715)))); });
+  return elementwise(
+      x, [=](const Scalar& u) { return u * sigmoid(u * (slope + (u * u * (slope * 0.044715)))); });
 }
 
 Tensor full(Graph& graph, Shape shape, const Scalar& value) {
@@ -87,7 +90,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   for (std::size_t dim = 0; dim < shorter.size(); ++dim) {
     Index& size = shape[shape.size() - shorter.size() + dim];
     if (size == 1) size = shorter[dim];
-    if (shorter[dim] != size && shorter[dim] != 1) reject("shapes {} and {} do not broadcast", to_string(a), to_string(b));
+    if (shorter[dim] != size && shorter[dim] != 1)
+      reject("shapes {} and {} do not broadcast", to_string(a), to_string(b));
   }
   return shape;
 }
@@ -103,7 +107,8 @@ Tensor sum_to_shape(const Tensor& gradient, const Shape& shape) {
     indices.push_back(Index::axis(kept ? own : rank + static_cast<int>(reduced.size())));
     if (!kept) reduced.push_back(gradient.size(dim));
   }
-  return sum_over(gradient.graph(), shape, reduced, [&](const Axes&, const Axes&) { return gradient.at(indices); });
+  return sum_over(gradient.graph(), shape, reduced,
+                  [&](const Axes&, const Axes&) { return gradient.at(indices); });
 }
 
 }  // namespace vitrail

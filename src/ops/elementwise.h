@@ -6,7 +6,8 @@ namespace vitrail {
 
 using Scalars = std::vector<Scalar>;
 
-/// Applies a function to the elements of tensors that broadcast as in NumPy. Its gradient rule is derived from it.
+/// Applies a function to the elements of tensors that broadcast as in NumPy. Its gradient rule is derived
+/// from it.
 Tensor elementwise(const Tensors& operands, const std::function<Scalar(const Scalars&)>& function);
 Tensor elementwise(const Tensor& x, const std::function<Scalar(const Scalar&)>& function);
 

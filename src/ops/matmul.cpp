@@ -21,7 +21,8 @@ class Matmul : public Operator {
 
   std::string describe() const override {
     static constexpr std::array roles{"forward", "input gradient", "weight gradient"};
-    return fmt::format("matmul{{{}{}, {}, {}}}", settings_.transpose_left ? 't' : 'n', settings_.transpose_right ? 't' : 'n',
+    return fmt::format("matmul{{{}{}, {}, {}}}", settings_.transpose_left ? 't' : 'n',
+                       settings_.transpose_right ? 't' : 'n',
                        roles.at(static_cast<std::size_t>(settings_.role)), name_of(settings_.product_type));
   }
 
@@ -59,7 +60,8 @@ class Matmul : public Operator {
     const bool flip_right = settings_.transpose_right;
     const DType type = settings_.product_type;
     Tensors gradients(backward.operands.size());
-    if (gradients.size() > 2 && backward.wanted[2]) gradients[2] = sum_to_shape(g, backward.operands[2].shape());
+    if (gradients.size() > 2 && backward.wanted[2])
+      gradients[2] = sum_to_shape(g, backward.operands[2].shape());
     if (backward.wanted[1]) {
       constexpr ProductRole role = ProductRole::weight_gradient;
       gradients[1] = sum_to_shape(flip_right ? matmul(g, left, {true, flip_left, role, type})

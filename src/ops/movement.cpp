@@ -26,7 +26,8 @@ class Reshape : public Operator {
 
   Tensors decompose(const Tensors& operands) const override {
     const Tensor& x = operands[0];
-    if (product(x.shape()) != product(shape_)) reject("cannot reshape {} to {}", to_string(x.shape()), to_string(shape_));
+    if (product(x.shape()) != product(shape_))
+      reject("cannot reshape {} to {}", to_string(x.shape()), to_string(shape_));
     return {compute(x.graph(), shape_, [&](const Axes& i) {
       const Index offset = dot(i, dense_strides(shape_));
       const Shape strides = dense_strides(x.shape());
@@ -65,7 +66,9 @@ class Transpose : public Operator {
     return {compute(x.graph(), shape, [&](const Axes&) { return x.at(indices); })};
   }
 
-  Tensors gradient(const Backward& backward) const override { return {transpose(backward.result_gradients[0], inverse())}; }
+  Tensors gradient(const Backward& backward) const override {
+    return {transpose(backward.result_gradients[0], inverse())};
+  }
 
  private:
   std::vector<int> inverse() const {
@@ -90,7 +93,8 @@ class Slice : public Operator {
   Tensors decompose(const Tensors& operands) const override {
     Shape shape = operands[0].shape();
     shape[dim_] = size_;
-    return {compute(operands[0].graph(), shape, [&](const Axes& i) { return shifted(operands[0], i, dim_, start_); })};
+    return {compute(operands[0].graph(), shape,
+                    [&](const Axes& i) { return shifted(operands[0], i, dim_, start_); })};
   }
 
   Tensors gradient(const Backward& backward) const override {
@@ -116,7 +120,8 @@ class Concatenate : public Operator {
     Scalar element;
     for (const Tensor& part : parts) {
       if (part.rank() == parts[0].rank()) type.shape[dim_] = part.size(dim_);
-      if (part.type() != type) reject("cannot concatenate {} and {}", to_string(parts[0].type()), to_string(part.type()));
+      if (part.type() != type)
+        reject("cannot concatenate {} and {}", to_string(parts[0].type()), to_string(part.type()));
       element = select(Scalar::inside(axes[dim_] - start), shifted(part, axes, dim_, 0 - start), element);
       start += part.size(dim_);
     }
@@ -146,7 +151,8 @@ class GatherRows : public Operator {
     const Tensor& table = operands[0];
     const Tensor& rows = operands[1];
     if (table.rank() == 0 || rows.rank() != 1 || is_float(rows.element())) {
-      reject("gather_rows takes a table and a list of integers, not {} and {}", to_string(table.type()), to_string(rows.type()));
+      reject("gather_rows takes a table and a list of integers, not {} and {}", to_string(table.type()),
+             to_string(rows.type()));
     }
     Shape shape = table.shape();
     shape[0] = rows.size(0);
@@ -160,7 +166,9 @@ class GatherRows : public Operator {
   Tensors gradient(const Backward& backward) const override {
     Graph& graph = backward.operands[0].graph();
     const Tensor zeros = full(graph, backward.operands[0].shape(), 0);
-    return {add_node(graph, Scatter{zeros.id(), backward.operands[1].id(), backward.result_gradients[0].id()})[0], {}};
+    return {
+        add_node(graph, Scatter{zeros.id(), backward.operands[1].id(), backward.result_gradients[0].id()})[0],
+        {}};
   }
 };
 
@@ -175,7 +183,9 @@ Tensor reshape(const Tensor& x, Shape shape) {
   return x.shape() == shape ? x : apply_operator(Reshape(std::move(shape)), {x})[0];
 }
 
-Tensor transpose(const Tensor& x, std::vector<int> order) { return apply_operator(Transpose(std::move(order)), {x})[0]; }
+Tensor transpose(const Tensor& x, std::vector<int> order) {
+  return apply_operator(Transpose(std::move(order)), {x})[0];
+}
 
 Tensor slice(const Tensor& x, int dim, Index start, Index size) {
   return apply_operator(Slice(dimension_of(x, dim), std::move(start), std::move(size)), {x})[0];
@@ -185,6 +195,8 @@ Tensor concatenate(const Tensors& parts, int dim) {
   return apply_operator(Concatenate(dimension_of(parts.at(0), dim)), parts)[0];
 }
 
-Tensor gather_rows(const Tensor& table, const Tensor& rows) { return apply_operator(GatherRows(), {table, rows})[0]; }
+Tensor gather_rows(const Tensor& table, const Tensor& rows) {
+  return apply_operator(GatherRows(), {table, rows})[0];
+}
 
 }  // namespace vitrail

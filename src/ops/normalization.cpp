@@ -27,8 +27,10 @@ class Softmax : public Operator {
 
   Tensors decompose(const Tensors& operands) const override {
     const Tensor& x = operands[0];
-    const Tensor powers = elementwise(x - reduce(x, Reduction::max, {-1}), [](const Scalar& e) { return exp(e); });
-    return {powers * elementwise(reduce(powers, Reduction::sum, {-1}), [](const Scalar& total) { return 1 / total; })};
+    const Tensor powers =
+        elementwise(x - reduce(x, Reduction::max, {-1}), [](const Scalar& e) { return exp(e); });
+    return {powers *
+            elementwise(reduce(powers, Reduction::sum, {-1}), [](const Scalar& total) { return 1 / total; })};
   }
 
   Tensors gradient(const Backward& backward) const override {
@@ -50,8 +52,8 @@ class LayerNorm : public Operator {
     const Tensor& gain = operands[1];
     const Tensor& bias = operands[2];
     if (x.rank() == 0 || gain.shape() != Shape{x.size(-1)} || bias.shape() != gain.shape()) {
-      reject("layer_norm of {} cannot take a gain of {} and a bias of {}", to_string(x.type()), to_string(gain.type()),
-             to_string(bias.type()));
+      reject("layer_norm of {} cannot take a gain of {} and a bias of {}", to_string(x.type()),
+             to_string(gain.type()), to_string(bias.type()));
     }
     Graph& graph = x.graph();
     const Scalar width = real(x.size(-1));
@@ -59,8 +61,9 @@ class LayerNorm : public Operator {
     const Tensor mean = compute(graph, total.shape(), [&](const Axes& row) { return total.at(row) / width; });
     const auto centred = [&](const Axes& i) { return x.at(i) - mean.at(drop_last(i)); };
     const Tensor squares = row_sums(x, [&](const Axes& i) { return centred(i) * centred(i); });
-    const Tensor scale =
-        compute(graph, total.shape(), [&](const Axes& row) { return 1 / sqrt((squares.at(row) / width) + epsilon_); });
+    const Tensor scale = compute(graph, total.shape(), [&](const Axes& row) {
+      return 1 / sqrt((squares.at(row) / width) + epsilon_);
+    });
     const Tensor y = compute(graph, x.shape(), [&](const Axes& i) {
       return (centred(i) * scale.at(drop_last(i)) * gain(i.back())) + bias(i.back());
     });
@@ -73,7 +76,9 @@ class LayerNorm : public Operator {
     const Tensor& mean = backward.results[1];
     const Tensor& scale = backward.results[2];
     const Tensor& g = backward.result_gradients[0];
-    const Element normal = [&](const Axes& i) { return (x.at(i) - mean.at(drop_last(i))) * scale.at(drop_last(i)); };
+    const Element normal = [&](const Axes& i) {
+      return (x.at(i) - mean.at(drop_last(i))) * scale.at(drop_last(i));
+    };
     const Element scaled = [&](const Axes& i) { return g.at(i) * gain(i.back()); };
     const Tensor shift = row_sums(x, scaled);
     const Tensor slope = row_sums(x, [&](const Axes& i) { return scaled(i) * normal(i); });
@@ -82,7 +87,8 @@ class LayerNorm : public Operator {
       const Axes row = drop_last(i);
       return (scaled(i) - (shift.at(row) * share) - (normal(i) * (slope.at(row) * share))) * scale.at(row);
     });
-    return {dx, column_sums(x, [&](const Axes& i) { return g.at(i) * normal(i); }), sum_to_shape(g, gain.shape())};
+    return {dx, column_sums(x, [&](const Axes& i) { return g.at(i) * normal(i); }),
+            sum_to_shape(g, gain.shape())};
   }
 
  private:

@@ -39,14 +39,18 @@ class Reduce : public Operator {
   Tensors gradient(const Backward& backward) const override {
     const Tensor& x = backward.operands[0];
     const Tensor& g = backward.result_gradients[0];
-    if (!is_extreme()) return {compute(x.graph(), x.shape(), [&](const Axes& i) { return g.broadcast_at(i) / divisor(x); })};
-    const Tensor hits = elementwise({x, backward.results[0]}, [](const Scalars& e) { return select(equal(e[0], e[1]), 1, 0); });
+    if (!is_extreme())
+      return {compute(x.graph(), x.shape(), [&](const Axes& i) { return g.broadcast_at(i) / divisor(x); })};
+    const Tensor hits = elementwise({x, backward.results[0]},
+                                    [](const Scalars& e) { return select(equal(e[0], e[1]), 1, 0); });
     return {hits * (g / reduce(hits, Reduction::sum, dims_))};
   }
 
  private:
   bool is_extreme() const { return kind_ == Reduction::max || kind_ == Reduction::min; }
-  Scalar divisor(const Tensor& x) const { return kind_ == Reduction::mean ? real(product(reduced_sizes(x))) : 1; }
+  Scalar divisor(const Tensor& x) const {
+    return kind_ == Reduction::mean ? real(product(reduced_sizes(x))) : 1;
+  }
 
   Shape reduced_sizes(const Tensor& x) const {
     Shape sizes;

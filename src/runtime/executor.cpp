@@ -11,7 +11,9 @@ namespace {
 /// Sets the thread's treatment of denormals while it lives.
 class DenormalMode {
  public:
-  explicit DenormalMode(bool flush) : saved_(read()) { write(flush ? saved_ | flush_bits : saved_ & ~flush_bits); }
+  explicit DenormalMode(bool flush) : saved_(read()) {
+    write(flush ? saved_ | flush_bits : saved_ & ~flush_bits);
+  }
   DenormalMode(const DenormalMode&) = delete;
   DenormalMode& operator=(const DenormalMode&) = delete;
   ~DenormalMode() { write(saved_); }
@@ -37,7 +39,10 @@ class DenormalMode {
 class Progress {
  public:
   explicit Progress(const Timetable& timetable)
-      : timetable_(timetable), states_(timetable.tasks.size()), remaining_(timetable.steps.size()), cursors_(timetable.queues.size()) {
+      : timetable_(timetable),
+        states_(timetable.tasks.size()),
+        remaining_(timetable.steps.size()),
+        cursors_(timetable.queues.size()) {
     for (std::size_t step = 0; step < remaining_.size(); ++step) {
       remaining_[step].store(timetable.steps[step].task_count, std::memory_order_relaxed);
     }
@@ -69,10 +74,12 @@ class Progress {
   bool is_ready(const Timetable::Task& task) const {
     const auto finished = [&](int step) { return remaining_[step] == 0; };
     const auto satisfied = [&](const Timetable::Wait& wait) {
-      return finished(wait.step) || std::all_of(&states_[wait.first], &states_[wait.last] + 1, [](const auto& state) { return state == State::done; });
+      return finished(wait.step) || std::all_of(&states_[wait.first], &states_[wait.last] + 1,
+                                                [](const auto& state) { return state == State::done; });
     };
     return std::ranges::all_of(timetable_.steps[task.step].after, finished) &&
-           std::ranges::all_of(std::span(timetable_.waits).subspan(task.first_wait, task.wait_count), satisfied);
+           std::ranges::all_of(std::span(timetable_.waits).subspan(task.first_wait, task.wait_count),
+                               satisfied);
   }
 
   int try_claim(int worker) {
@@ -84,10 +91,12 @@ class Progress {
       const std::size_t known = position;
       while (position < queue.size() && states_[queue[position]] != State::waiting) ++position;
       if (position != known) cursors_[owner].position.store(position, std::memory_order_relaxed);
-      for (const int task : std::span(queue).subspan(position, std::min(lookahead, queue.size() - position))) {
+      for (const int task :
+           std::span(queue).subspan(position, std::min(lookahead, queue.size() - position))) {
         outcome = none_ready;
         State expected = State::waiting;
-        if (states_[task] == expected && is_ready(timetable_.tasks[task]) && states_[task].compare_exchange_strong(expected, State::claimed)) {
+        if (states_[task] == expected && is_ready(timetable_.tasks[task]) &&
+            states_[task].compare_exchange_strong(expected, State::claimed)) {
           return task;
         }
       }
@@ -147,13 +156,15 @@ void Executor::run(const Launch& launch, const RunOptions& options) {
     for (int task = progress.claim(worker); task >= 0; task = progress.claim(worker)) {
       const Clock::time_point start = task_seconds.empty() ? Clock::time_point() : Clock::now();
       runner.run(task, scratch + (worker * scratch_bytes));
-      if (!task_seconds.empty()) task_seconds[task] = std::chrono::duration<double>(Clock::now() - start).count();
+      if (!task_seconds.empty())
+        task_seconds[task] = std::chrono::duration<double>(Clock::now() - start).count();
       progress.finish(task);
     }
   });
 
   if (options.step_seconds != nullptr) options.step_seconds->resize(timetable.steps.size());
-  for (std::size_t task = 0; task < task_seconds.size(); ++task) (*options.step_seconds)[timetable.tasks[task].step] += task_seconds[task];
+  for (std::size_t task = 0; task < task_seconds.size(); ++task)
+    (*options.step_seconds)[timetable.tasks[task].step] += task_seconds[task];
 }
 
 }  // namespace vitrail

@@ -13,8 +13,9 @@ static void to_json(json& out, const Index& index) {
   for (const Index::Term& term : index.terms()) {
     json& entry = out.emplace_back(json::array({term.coefficient}));
     for (const Index::Factor& factor : term.factors) {
-      entry.push_back(factor.operands ? json::array({factor.kind, factor.operands->first, factor.operands->second})
-                                      : json::array({factor.kind, factor.variable.kind, factor.variable.id}));
+      entry.push_back(factor.operands
+                          ? json::array({factor.kind, factor.operands->first, factor.operands->second})
+                          : json::array({factor.kind, factor.variable.kind, factor.variable.id}));
     }
   }
 }
@@ -26,8 +27,9 @@ static void from_json(const json& in, Index& index) {
     for (std::size_t position = 1; position < in[term].size(); ++position) {
       const json& factor = in[term][position];
       const auto kind = factor[0].get<Index::Factor::Kind>();
-      part *= kind == Index::Factor::Kind::variable ? Variable{factor[1].get<Variable::Kind>(), factor[2].get<int>()}
-                                                    : apply(kind, factor[1].get<Index>(), factor[2].get<Index>());
+      part *= kind == Index::Factor::Kind::variable
+                  ? Variable{factor[1].get<Variable::Kind>(), factor[2].get<int>()}
+                  : apply(kind, factor[1].get<Index>(), factor[2].get<Index>());
     }
     index += part;
   }

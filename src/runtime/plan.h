@@ -26,8 +26,8 @@ struct Plan {
     double modelled_cycles = 0;
   };
 
-  /// The tasks of an earlier step that a task needs: a range along each dimension of that step's grid, in terms of
-  /// the waiting task's coordinates. With no ranges, it needs them all.
+  /// The tasks of an earlier step that a task needs: a range along each dimension of that step's grid, in
+  /// terms of the waiting task's coordinates. With no ranges, it needs them all.
   struct Dependency {
     int step = 0;
     std::vector<Index> first;

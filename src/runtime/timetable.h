@@ -8,9 +8,11 @@
 namespace vitrail {
 
 /// Runs one task of a kernel.
-using KernelFunction = void (*)(std::byte* const* arguments, const int64_t* sizes, int64_t task, std::byte* scratch);
+using KernelFunction = void (*)(std::byte* const* arguments, const int64_t* sizes, int64_t task,
+                                std::byte* scratch);
 
-/// A plan at particular sizes: where each storage lies, what each task waits for, and which worker should run it.
+/// A plan at particular sizes: where each storage lies, what each task waits for, and which worker should run
+/// it.
 struct Timetable {
   /// The tasks `first` to `last`, all of one step.
   struct Wait {

@@ -10,7 +10,8 @@ namespace vitrail {
 /// Lets threads wait for news from one another: they spin briefly, and then sleep.
 class Signal {
  public:
-  /// Returns once `ready` holds. Whoever makes it hold, with a sequentially consistent store, then calls `notify`.
+  /// Returns once `ready` holds. Whoever makes it hold, with a sequentially consistent store, then calls
+  /// `notify`.
   void wait_until(const std::function<bool()>& ready);
   void notify();
 
@@ -29,7 +30,8 @@ class WorkerPool {
 
   int size() const { return static_cast<int>(threads_.size()) + 1; }
 
-  /// Calls `job` once with each worker's number, the caller being worker 0, and waits for all. `job` does not throw.
+  /// Calls `job` once with each worker's number, the caller being worker 0, and waits for all. `job` does not
+  /// throw.
   void run(const std::function<void(int)>& job);
 
  private:

@@ -18,24 +18,24 @@
 namespace vitrail::cpu {
 namespace {
 
-void emit(Emitter& e, const kernel::Block& block);
+void emit_block(Emitter& e, const kernel::Block& block);
 
 void emit(Emitter& e, const kernel::Loop& loop) {
   e.loop(e.constant(0), e.index(loop.trips), 1, [&](Value* position) {
     e.counters[loop.counter] = position;
-    emit(e, loop.body);
+    emit_block(e, loop.body);
   });
 }
 
 void emit(Emitter& e, const kernel::Guard& guard) {
   Value* holds = e.ir.getTrue();
   for (const Index& condition : guard.conditions) holds = e.ir.CreateAnd(e.inside(condition), holds);
-  e.when(holds, [&] { emit(e, guard.body); });
+  e.when(holds, [&] { emit_block(e, guard.body); });
 }
 
-void emit(Emitter& e, const kernel::Block& block) {
-  using cpu::emit;
-  for (const kernel::Statement& statement : block) std::visit([&](const auto& kind) { emit(e, kind); }, statement.kind);
+void emit_block(Emitter& e, const kernel::Block& block) {
+  for (const kernel::Statement& statement : block)
+    std::visit([&](const auto& kind) { emit(e, kind); }, statement.kind);
 }
 
 /// Only the features decide the code, so processors with the same features share it.
@@ -46,8 +46,8 @@ std::unique_ptr<llvm::TargetMachine> target_machine(const Machine& machine) {
   std::string problem;
   const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (target == nullptr) internal_error("{}", problem);
-  return std::unique_ptr<llvm::TargetMachine>(
-      target->createTargetMachine(triple, x86 ? "x86-64-v3" : "generic", machine.features, {}, llvm::Reloc::PIC_));
+  return std::unique_ptr<llvm::TargetMachine>(target->createTargetMachine(
+      triple, x86 ? "x86-64-v3" : "generic", machine.features, {}, llvm::Reloc::PIC_));
 }
 
 }  // namespace
@@ -74,12 +74,13 @@ std::string compile_kernel(const kernel::Kernel& kernel, const std::string& symb
   module.setTargetTriple(target->getTargetTriple());
   module.setDataLayout(target->createDataLayout());
   Emitter emitter(module, symbol, kernel, machine);
-  emit(emitter, kernel.body);
+  emit_block(emitter, kernel.body);
   emitter.ir.CreateRetVoid();
 
   std::string problems;
   llvm::raw_string_ostream report(problems);
-  if (llvm::verifyModule(module, &report)) internal_error("bad code for a kernel: {}\n{}", problems, to_string(kernel));
+  if (llvm::verifyModule(module, &report))
+    internal_error("bad code for a kernel: {}\n{}", problems, to_string(kernel));
 
   // The vectors are explicit already, so a few cheap passes do all that is left.
   llvm::legacy::PassManager passes;
@@ -89,7 +90,8 @@ std::string compile_kernel(const kernel::Kernel& kernel, const std::string& symb
   passes.add(llvm::createCFGSimplificationPass());
   llvm::SmallString<0> object;
   llvm::raw_svector_ostream stream(object);
-  ensure(!target->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile), "the target writes object files");
+  ensure(!target->addPassesToEmitFile(passes, stream, nullptr, llvm::CodeGenFileType::ObjectFile),
+         "the target writes object files");
   passes.run(module);
   return std::string(object);
 }

@@ -18,11 +18,18 @@ int width_of(const Value* value) {
   return vector == nullptr ? 0 : static_cast<int>(vector->getNumElements());
 }
 
-Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::Kernel& kernel, const Machine& machine)
-    : ir(module.getContext()), kernel(kernel), machine(machine), axes(max_axes), counters(64), symbols_(max_symbols) {
+Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::Kernel& kernel,
+                 const Machine& machine)
+    : ir(module.getContext()),
+      kernel(kernel),
+      machine(machine),
+      axes(max_axes),
+      counters(64),
+      symbols_(max_symbols) {
   llvm::Type* pointer = ir.getPtrTy();
-  function_ = llvm::Function::Create(llvm::FunctionType::get(ir.getVoidTy(), {pointer, pointer, ir.getInt64Ty(), pointer}, false),
-                                     llvm::Function::ExternalLinkage, symbol, module);
+  function_ = llvm::Function::Create(
+      llvm::FunctionType::get(ir.getVoidTy(), {pointer, pointer, ir.getInt64Ty(), pointer}, false),
+      llvm::Function::ExternalLinkage, symbol, module);
   function_->setDoesNotThrow();
   for (const char* attribute : {"min-legal-vector-width", "prefer-vector-width"}) {
     function_->addFnAttr(attribute, std::to_string(8 * machine.vector_bytes));
@@ -40,8 +47,10 @@ Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::
 
   int argument = 0;
   for (const kernel::Buffer& buffer : kernel.buffers) {
-    buffers_.push_back(buffer.scratch_offset ? ir.CreatePtrAdd(function_->getArg(3), index(*buffer.scratch_offset))
-                                             : ir.CreateLoad(pointer, ir.CreateConstGEP1_64(pointer, function_->getArg(0), argument++)));
+    buffers_.push_back(
+        buffer.scratch_offset
+            ? ir.CreatePtrAdd(function_->getArg(3), index(*buffer.scratch_offset))
+            : ir.CreateLoad(pointer, ir.CreateConstGEP1_64(pointer, function_->getArg(0), argument++)));
   }
   Value* task = function_->getArg(2);
   for (std::size_t dim = kernel.grid.size(); dim-- > 0;) {
@@ -52,11 +61,15 @@ Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::
 }
 
 llvm::Type* Emitter::type(DType element, int width) {
-  llvm::Type* scalar = element == DType::f32 ? ir.getFloatTy() : ir.getIntNTy(element == DType::boolean ? 1 : 8 * size_of(element));
+  llvm::Type* scalar = element == DType::f32
+                           ? ir.getFloatTy()
+                           : ir.getIntNTy(element == DType::boolean ? 1 : 8 * size_of(element));
   return width == 0 ? scalar : llvm::FixedVectorType::get(scalar, width);
 }
 
-Value* Emitter::splat(Value* value, int width) { return width_of(value) > 0 || width == 0 ? value : ir.CreateVectorSplat(width, value); }
+Value* Emitter::splat(Value* value, int width) {
+  return width_of(value) > 0 || width == 0 ? value : ir.CreateVectorSplat(width, value);
+}
 
 std::pair<Value*, Value*> Emitter::matched(Value* a, Value* b) {
   Value* first = splat(a, width_of(b));
@@ -64,7 +77,8 @@ std::pair<Value*, Value*> Emitter::matched(Value* a, Value* b) {
 }
 
 llvm::AllocaInst* Emitter::variable(llvm::Type* held) {
-  return llvm::IRBuilder<>(&function_->getEntryBlock(), function_->getEntryBlock().begin()).CreateAlloca(held);
+  return llvm::IRBuilder<>(&function_->getEntryBlock(), function_->getEntryBlock().begin())
+      .CreateAlloca(held);
 }
 
 void Emitter::loop(Value* begin, Value* end, int64_t step, const std::function<void(Value*)>& body) {
@@ -90,7 +104,8 @@ void Emitter::loop(Value* begin, Value* end, int64_t step, const std::function<v
   });
 }
 
-void Emitter::when(Value* condition, const std::function<void()>& body, const std::function<void()>& otherwise) {
+void Emitter::when(Value* condition, const std::function<void()>& body,
+                   const std::function<void()>& otherwise) {
   if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(condition)) {
     if (const auto& taken = known->isOne() ? body : otherwise) taken();
     return;
@@ -107,7 +122,9 @@ void Emitter::when(Value* condition, const std::function<void()>& body, const st
   ir.SetInsertPoint(after);
 }
 
-Value* Emitter::round_down(Value* count, int64_t unit) { return ir.CreateSub(count, ir.CreateURem(count, constant(unit))); }
+Value* Emitter::round_down(Value* count, int64_t unit) {
+  return ir.CreateSub(count, ir.CreateURem(count, constant(unit)));
+}
 
 Value* Emitter::first_lanes(Value* count, int width) {
   Value* lanes = ir.CreateStepVector(type(DType::i32, width));
@@ -124,7 +141,8 @@ Value* Emitter::factor(const Index::Factor& part, const Lanes& lanes) {
     }
     if (symbols_[id] == nullptr) {
       llvm::IRBuilder<> entry(function_->getEntryBlock().getTerminator());
-      symbols_[id] = entry.CreateLoad(ir.getInt64Ty(), entry.CreateConstGEP1_64(ir.getInt64Ty(), function_->getArg(1), id));
+      symbols_[id] = entry.CreateLoad(ir.getInt64Ty(),
+                                      entry.CreateConstGEP1_64(ir.getInt64Ty(), function_->getArg(1), id));
     }
     return symbols_[id];
   }
@@ -132,7 +150,9 @@ Value* Emitter::factor(const Index::Factor& part, const Lanes& lanes) {
   const bool divides = part.kind == Index::Factor::Kind::quotient;
   Value* left = index(first, lanes);
   const auto [a, b] = matched(left, index(divides ? max(second, 1) : second, lanes));
-  if (!divides) return ir.CreateBinaryIntrinsic(part.kind == Index::Factor::Kind::min ? llvm::Intrinsic::smin : llvm::Intrinsic::smax, a, b);
+  if (!divides)
+    return ir.CreateBinaryIntrinsic(
+        part.kind == Index::Factor::Kind::min ? llvm::Intrinsic::smin : llvm::Intrinsic::smax, a, b);
   if (is_nonnegative(first)) return ir.CreateUDiv(a, b);
   // For a negative dividend, the floor quotient is the complement of the complement's quotient.
   Value* sign = ir.CreateAShr(a, 63);
@@ -141,7 +161,8 @@ Value* Emitter::factor(const Index::Factor& part, const Lanes& lanes) {
 
 Value* Emitter::index(const Index& expression, const Lanes& lanes) {
   Value* sum = constant(expression.constant_part());
-  // Terms sort with the axes before the counters. Adding the slowest-changing first lets their sum be hoisted.
+  // Terms sort with the axes before the counters. Adding the slowest-changing first lets their sum be
+  // hoisted.
   for (const Index::Term& term : llvm::reverse(expression.terms())) {
     Value* part = constant(term.coefficient);
     for (const Index::Factor& each : term.factors) {
@@ -162,13 +183,17 @@ Value* Emitter::inside(const Index& condition, const Lanes& lanes) {
   }
   // Comparing 32-bit lanes is twice as quick, and the clamp changes no lane's sign.
   Value* base = ir.CreateBinaryIntrinsic(llvm::Intrinsic::smin, index(condition), constant(lane_limit));
-  base = ir.CreateTrunc(ir.CreateBinaryIntrinsic(llvm::Intrinsic::smax, base, constant(-lane_limit)), ir.getInt32Ty());
+  base = ir.CreateTrunc(ir.CreateBinaryIntrinsic(llvm::Intrinsic::smax, base, constant(-lane_limit)),
+                        ir.getInt32Ty());
   llvm::Type* vector = type(DType::i32, lanes.width);
-  Value* steps = ir.CreateMul(ir.CreateStepVector(vector), llvm::ConstantInt::getSigned(vector, -stride->constant_part()));
+  Value* steps = ir.CreateMul(ir.CreateStepVector(vector),
+                              llvm::ConstantInt::getSigned(vector, -stride->constant_part()));
   return ir.CreateICmpSGE(splat(base, lanes.width), steps);
 }
 
-Value* Emitter::offset(Value* pointer, Value* elements, DType element) { return ir.CreateGEP(ir.getIntNTy(8 * size_of(element)), pointer, elements); }
+Value* Emitter::offset(Value* pointer, Value* elements, DType element) {
+  return ir.CreateGEP(ir.getIntNTy(8 * size_of(element)), pointer, elements);
+}
 
 Value* Emitter::address(const Access& access) {
   return offset(buffers_[access.value], index(kernel.offset_of(access)), kernel.buffers[access.value].type);
@@ -177,11 +202,14 @@ Value* Emitter::address(const Access& access) {
 Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes) {
   const kernel::Buffer& buffer = kernel.buffers[access.value];
   const Index position = kernel.offset_of(access);
-  const bool contiguous = lanes.width == 0 || (stride_along(position, lanes.axis) == Index(1) &&
-                                               std::ranges::all_of(lookups, [](Value* row) { return width_of(row) == 0; }));
+  const bool contiguous =
+      lanes.width == 0 || (stride_along(position, lanes.axis) == Index(1) &&
+                           std::ranges::all_of(lookups, [](Value* row) { return width_of(row) == 0; }));
   Value* elements = contiguous ? index(position) : splat(index(position, lanes), lanes.width);
   Value* mask = lanes.mask;
-  const auto require = [&](Value* holds) { mask = mask == nullptr ? splat(holds, lanes.width) : ir.CreateAnd(mask, splat(holds, lanes.width)); };
+  const auto require = [&](Value* holds) {
+    mask = mask == nullptr ? splat(holds, lanes.width) : ir.CreateAnd(mask, splat(holds, lanes.width));
+  };
   for (const Index& condition : access.valid) require(inside(condition, lanes));
   for (std::size_t i = 0; i < lookups.size(); ++i) {
     const int dim = access.lookups[i];
@@ -195,7 +223,8 @@ Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& 
 
 Value* Emitter::load_vector(llvm::Type* vector, Value* pointer, Value* mask) {
   if (mask == nullptr) return ir.CreateAlignedLoad(vector, pointer, element_alignment(vector));
-  return ir.CreateMaskedLoad(vector, pointer, element_alignment(vector), mask, llvm::Constant::getNullValue(vector));
+  return ir.CreateMaskedLoad(vector, pointer, element_alignment(vector), mask,
+                             llvm::Constant::getNullValue(vector));
 }
 
 void Emitter::store_vector(Value* vector, Value* pointer, Value* mask) {
@@ -224,9 +253,11 @@ Value* Emitter::load(const Access& access, const std::vector<Value*>& lookups, c
   return element == DType::boolean ? ir.CreateICmpNE(value, zero) : value;
 }
 
-void Emitter::store(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes, Value* value) {
+void Emitter::store(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes,
+                    Value* value) {
   value = splat(value, lanes.width);
-  if (kernel.buffers[access.value].type == DType::boolean) value = ir.CreateZExt(value, type(DType::u8, lanes.width));
+  if (kernel.buffers[access.value].type == DType::boolean)
+    value = ir.CreateZExt(value, type(DType::u8, lanes.width));
   const Place place = locate(access, lookups, lanes);
   if (width_of(place.pointer) > 0) {
     ir.CreateMaskedScatter(value, place.pointer, element_alignment(value->getType()), place.mask);

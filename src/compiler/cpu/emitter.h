@@ -20,7 +20,8 @@ struct Lanes {
 class Emitter {
  public:
   /// Starts a function of type `KernelFunction`.
-  Emitter(llvm::Module& module, const std::string& symbol, const kernel::Kernel& kernel, const Machine& machine);
+  Emitter(llvm::Module& module, const std::string& symbol, const kernel::Kernel& kernel,
+          const Machine& machine);
 
   llvm::Type* type(DType element, int width = 0);
   Value* constant(int64_t value) { return ir.getInt64(value); }

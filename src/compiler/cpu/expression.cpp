@@ -26,7 +26,9 @@ Value* round_to_bf16(Emitter& e, Value* x) {
   Value* bits = ir.CreateBitCast(x, wide);
   Value* odd = ir.CreateAnd(ir.CreateLShr(bits, 16), 1);
   Value* rounded = ir.CreateAdd(bits, ir.CreateAdd(odd, llvm::ConstantInt::get(wide, 0x7fff)));
-  return ir.CreateTrunc(ir.CreateLShr(ir.CreateSelect(ir.CreateFCmpUNO(x, x), ir.CreateOr(bits, 0x400000), rounded), 16), narrow);
+  return ir.CreateTrunc(
+      ir.CreateLShr(ir.CreateSelect(ir.CreateFCmpUNO(x, x), ir.CreateOr(bits, 0x400000), rounded), 16),
+      narrow);
 }
 
 Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
@@ -43,12 +45,15 @@ Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
   if (to == DType::boolean) return from == DType::f32 ? ir.CreateFCmpUNE(x, zero) : ir.CreateICmpNE(x, zero);
   if (to == DType::f32) return is_unsigned(from) ? ir.CreateUIToFP(x, target) : ir.CreateSIToFP(x, target);
   if (from != DType::f32) return ir.CreateIntCast(x, target, !is_unsigned(from));
-  return ir.CreateIntrinsic(is_unsigned(to) ? llvm::Intrinsic::fptoui_sat : llvm::Intrinsic::fptosi_sat, {target, x->getType()}, {x});
+  return ir.CreateIntrinsic(is_unsigned(to) ? llvm::Intrinsic::fptoui_sat : llvm::Intrinsic::fptosi_sat,
+                            {target, x->getType()}, {x});
 }
 
 Value* emit_real(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
   // The inner selection gives b if either is NaN, in one instruction on x86.
-  const auto extreme = [&](Value* a_wins) { return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, ir.CreateSelect(a_wins, a, b)); };
+  const auto extreme = [&](Value* a_wins) {
+    return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, ir.CreateSelect(a_wins, a, b));
+  };
   switch (op) {
     case Op::negate: return ir.CreateFNeg(a);
     case Op::abs: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, a);
@@ -107,7 +112,8 @@ Value* ExpressionEmitter::compute(const Scalar& x) {
   const int width = width_of(std::ranges::max(operands, {}, width_of));
   for (Value*& operand : operands) operand = e_.splat(operand, width);
   if (x.op() == Op::select) return e_.ir.CreateSelect(operands[0], operands[1], operands[2]);
-  return (is_float(x.operand(0).type()) ? emit_real : emit_integer)(e_.ir, x.op(), operands.front(), operands.back());
+  return (is_float(x.operand(0).type()) ? emit_real : emit_integer)(e_.ir, x.op(), operands.front(),
+                                                                    operands.back());
 }
 
 Value* ExpressionEmitter::emit(const Scalar& x) {
@@ -122,9 +128,12 @@ void ExpressionEmitter::hoist(std::span<const Scalar> roots) {
   }
 }
 
-void ExpressionEmitter::store(const Scalar& target, Value* value) { e_.store(target.access(), operands_of(target), lanes_, value); }
+void ExpressionEmitter::store(const Scalar& target, Value* value) {
+  e_.store(target.access(), operands_of(target), lanes_, value);
+}
 
-std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first, const std::vector<Value*>& second) {
+std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first,
+                            const std::vector<Value*>& second) {
   ExpressionEmitter function(e, {-1, width_of(first[0])});
   function.arguments_ = first;
   function.arguments_.insert(function.arguments_.end(), second.begin(), second.end());

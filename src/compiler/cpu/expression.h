@@ -12,7 +12,8 @@ class ExpressionEmitter {
  public:
   ExpressionEmitter(Emitter& emitter, Lanes lanes) : e_(emitter), lanes_(lanes) {}
   /// Starts from what `outer` has emitted, which must all be scalars.
-  ExpressionEmitter(const ExpressionEmitter& outer, Lanes lanes) : e_(outer.e_), lanes_(lanes), known_(outer.known_) {}
+  ExpressionEmitter(const ExpressionEmitter& outer, Lanes lanes)
+      : e_(outer.e_), lanes_(lanes), known_(outer.known_) {}
 
   /// A vector of the lanes' width.
   Value* vector(const Scalar& x) { return e_.splat(emit(x), lanes_.width); }
@@ -32,10 +33,12 @@ class ExpressionEmitter {
   std::vector<Value*> arguments_;
   std::unordered_map<Digest, Value*> known_;
 
-  friend std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first, const std::vector<Value*>& second);
+  friend std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first,
+                                     const std::vector<Value*>& second);
 };
 
 /// Applies a combiner to two tuples of equal width.
-std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first, const std::vector<Value*>& second);
+std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first,
+                            const std::vector<Value*>& second);
 
 }  // namespace vitrail::cpu

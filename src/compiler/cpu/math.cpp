@@ -17,14 +17,17 @@ constexpr double ln2_low = std::numbers::ln2 - ln2_high;
 /// The polynomials are minimax fits on the ranges stated beside them.
 class Math {
  public:
-  Math(llvm::IRBuilder<>& ir, llvm::Type* real) : ir_(ir), real_(real), integer_(real->getWithNewType(ir.getInt32Ty())) {}
+  Math(llvm::IRBuilder<>& ir, llvm::Type* real)
+      : ir_(ir), real_(real), integer_(real->getWithNewType(ir.getInt32Ty())) {}
 
   Value* exp(Value* x) {
     const auto [fraction, half_scale] = split_exponential(at_most(at_least(x, -87.4), 89), 2);
     return ir_.CreateFMul(ir_.CreateFAdd(fraction, number(2)), half_scale);
   }
 
-  Value* sigmoid(Value* x) { return ir_.CreateFDiv(number(1), ir_.CreateFAdd(exp(ir_.CreateFNeg(x)), number(1))); }
+  Value* sigmoid(Value* x) {
+    return ir_.CreateFDiv(number(1), ir_.CreateFAdd(exp(ir_.CreateFNeg(x)), number(1)));
+  }
 
   Value* tanh(Value* x) {
     Value* size = at_most(abs(x), 10);
@@ -38,11 +41,13 @@ class Math {
     constexpr double infinity = std::numeric_limits<double>::infinity();
     constexpr std::uint32_t root_of_half = 0x3f3504f3;
     Value* denormal = ir_.CreateFCmpOLT(x, number(0x1p-126));
-    Value* bits = ir_.CreateBitCast(ir_.CreateSelect(denormal, ir_.CreateFMul(x, number(0x1p24)), x), integer_);
+    Value* bits =
+        ir_.CreateBitCast(ir_.CreateSelect(denormal, ir_.CreateFMul(x, number(0x1p24)), x), integer_);
     // x = m 2^e, with m between the roots of 1/2 and 2.
     Value* power = ir_.CreateAShr(ir_.CreateSub(bits, llvm::ConstantInt::get(integer_, root_of_half)), 23);
     Value* m = ir_.CreateBitCast(ir_.CreateSub(bits, ir_.CreateShl(power, 23)), real_);
-    Value* e = ir_.CreateFSub(ir_.CreateSIToFP(power, real_), ir_.CreateSelect(denormal, number(24), number(0)));
+    Value* e =
+        ir_.CreateFSub(ir_.CreateSIToFP(power, real_), ir_.CreateSelect(denormal, number(24), number(0)));
     // log m = 2 atanh s, by its series.
     Value* s = ir_.CreateFDiv(ir_.CreateFSub(m, number(1)), ir_.CreateFAdd(m, number(1)));
     Value* series = polynomial(ir_.CreateFMul(s, s), {2, 2.0 / 3, 2.0 / 5, 2.0 / 7, 2.0 / 9});
@@ -55,10 +60,12 @@ class Math {
   Value* erf(Value* x) {
     Value* size = at_most(abs(x), 4);
     // erf(x) / x in x^2, up to 1; and log erfc(x) in x - 1, from 1 to 4.
-    Value* inner = polynomial(ir_.CreateFMul(size, size),
-                              {1.12837917, -0.376126258, 0.112835851, -0.0268538116, 0.00518832706, -0.000801018859, 7.85384568e-05});
-    Value* outer = polynomial(ir_.CreateFSub(size, number(1)),
-                              {-1.84960552, -2.63896682, -0.843118337, -0.0415006862, 0.00989088898, -0.00182616132, 0.000185573556});
+    Value* inner =
+        polynomial(ir_.CreateFMul(size, size), {1.12837917, -0.376126258, 0.112835851, -0.0268538116,
+                                                0.00518832706, -0.000801018859, 7.85384568e-05});
+    Value* outer =
+        polynomial(ir_.CreateFSub(size, number(1)), {-1.84960552, -2.63896682, -0.843118337, -0.0415006862,
+                                                     0.00989088898, -0.00182616132, 0.000185573556});
     return with_sign_of(x, ir_.CreateSelect(ir_.CreateFCmpOLT(size, number(1)), ir_.CreateFMul(size, inner),
                                             ir_.CreateFSub(number(1), exp(outer))));
   }
@@ -67,10 +74,16 @@ class Math {
   Value* number(double value) { return llvm::ConstantFP::get(real_, value); }
   Value* abs(Value* x) { return ir_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
   Value* with_sign_of(Value* x, Value* size) { return ir_.CreateCopySign(size, x); }
-  Value* fma(Value* a, Value* b, Value* c) { return ir_.CreateIntrinsic(llvm::Intrinsic::fma, {real_}, {a, b, c}); }
+  Value* fma(Value* a, Value* b, Value* c) {
+    return ir_.CreateIntrinsic(llvm::Intrinsic::fma, {real_}, {a, b, c});
+  }
   // NaN passes through both.
-  Value* at_least(Value* x, double bound) { return ir_.CreateSelect(ir_.CreateFCmpOGT(number(bound), x), number(bound), x); }
-  Value* at_most(Value* x, double bound) { return ir_.CreateSelect(ir_.CreateFCmpOLT(number(bound), x), number(bound), x); }
+  Value* at_least(Value* x, double bound) {
+    return ir_.CreateSelect(ir_.CreateFCmpOGT(number(bound), x), number(bound), x);
+  }
+  Value* at_most(Value* x, double bound) {
+    return ir_.CreateSelect(ir_.CreateFCmpOLT(number(bound), x), number(bound), x);
+  }
 
   /// Coefficients from the constant term up, each multiplied by `scale`.
   Value* polynomial(Value* x, std::initializer_list<double> coefficients, double scale = 1) {
@@ -81,7 +94,8 @@ class Math {
     return sum;
   }
 
-  /// For x = n ln 2 + r, returns `scale` (e^r - 1) and 2^(n - 1). Halving keeps n = 128 finite, and makes n = -126 zero.
+  /// For x = n ln 2 + r, returns `scale` (e^r - 1) and 2^(n - 1). Halving keeps n = 128 finite, and makes n =
+  /// -126 zero.
   std::pair<Value*, Value*> split_exponential(Value* x, double scale) {
     // Adding this rounds to an integer, and leaves the biased exponent in the low bits.
     Value* magic = number((1.5 * 0x1p23) + 126);
@@ -89,8 +103,10 @@ class Math {
     Value* n = ir_.CreateFSub(shifted, magic);
     Value* r = fma(n, number(-ln2_low), fma(n, number(-ln2_high), x));
     // (e^r - 1) / r, for |r| up to ln 2 / 2.
-    Value* slope = polynomial(r, {1, 0.499999981, 0.166665432, 0.0416672018, 0.00836658044, 0.00138825102}, scale);
-    return {ir_.CreateFMul(slope, r), ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_)};
+    Value* slope =
+        polynomial(r, {1, 0.499999981, 0.166665432, 0.0416672018, 0.00836658044, 0.00138825102}, scale);
+    return {ir_.CreateFMul(slope, r),
+            ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_)};
   }
 
   llvm::IRBuilder<>& ir_;

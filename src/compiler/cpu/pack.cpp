@@ -9,7 +9,8 @@ namespace {
 
 using kernel::Pack;
 
-/// Transposes a square of 32-bit lanes. Two rounds work inside 128-bit blocks, and the rest move whole blocks.
+/// Transposes a square of 32-bit lanes. Two rounds work inside 128-bit blocks, and the rest move whole
+/// blocks.
 void transpose(llvm::IRBuilder<>& ir, std::vector<Value*>& rows) {
   const int count = static_cast<int>(rows.size());
   const auto exchange = [&](int distance, const std::function<int(int, int)>& source_lane) {
@@ -24,8 +25,12 @@ void transpose(llvm::IRBuilder<>& ir, std::vector<Value*>& rows) {
       }
     }
   };
-  exchange(1, [&](int lane, int upper) { return (lane / 4 * 4) + (upper * 2) + (lane % 4 / 2) + (lane % 2 * count); });
-  exchange(2, [&](int lane, int upper) { return (lane / 4 * 4) + (upper * 2) + (lane % 2) + (lane % 4 / 2 * count); });
+  exchange(1, [&](int lane, int upper) {
+    return (lane / 4 * 4) + (upper * 2) + (lane % 4 / 2) + (lane % 2 * count);
+  });
+  exchange(2, [&](int lane, int upper) {
+    return (lane / 4 * 4) + (upper * 2) + (lane % 2) + (lane % 4 / 2 * count);
+  });
   for (int row = 0; row < count; row += 4) std::swap(rows[row + 1], rows[row + 2]);
   for (int distance = 4; distance < count; distance *= 2) {
     exchange(distance, [&](int lane, int upper) { return (lane % 4) + (((2 * (lane / 4)) + upper) * 4); });
@@ -73,7 +78,8 @@ class PackEmitter {
     e_.axes[Pack::depth_axis] = depth;
     e_.axes[Pack::width_axis] = width;
     Value* values = ExpressionEmitter(e_, {pack_.read_axis, count, mask}).vector(pack_.source);
-    return mask == nullptr ? values : ir_.CreateSelect(mask, values, llvm::Constant::getNullValue(values->getType()));
+    return mask == nullptr ? values
+                           : ir_.CreateSelect(mask, values, llvm::Constant::getNullValue(values->getType()));
   }
 
   /// One vector of units from a line that exists. At an edge, what lies outside the tile is zero.
@@ -88,29 +94,36 @@ class PackEmitter {
       Value* depth = ir_.CreateAdd(ir_.CreateMul(line, e_.constant(group_)), e_.constant(member));
       Value* mask = nullptr;
       if (at_edge) {
-        mask = e_.first_lanes(ir_.CreateSelect(ir_.CreateICmpSLT(depth, depth_), ir_.CreateSub(width_, start), e_.constant(0)), lanes_);
+        mask = e_.first_lanes(
+            ir_.CreateSelect(ir_.CreateICmpSLT(depth, depth_), ir_.CreateSub(width_, start), e_.constant(0)),
+            lanes_);
         // Parts of the source that are the same in every lane ignore the mask, so they too must stay inside.
-        depth = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, depth, ir_.CreateSub(depth_, e_.constant(1)));
+        depth =
+            ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, depth, ir_.CreateSub(depth_, e_.constant(1)));
       }
       rows.push_back(read_elements(depth, start, lanes_, mask));
     }
     if (group_ == 1) return ir_.CreateBitCast(rows[0], vector_);
-    Value* interleaved = ir_.CreateShuffleVector(llvm::concatenateVectors(ir_, rows), llvm::createInterleaveMask(lanes_, group_));
+    Value* interleaved = ir_.CreateShuffleVector(llvm::concatenateVectors(ir_, rows),
+                                                 llvm::createInterleaveMask(lanes_, group_));
     return ir_.CreateBitCast(interleaved, vector_);
   }
 
-  /// Writes a vector that runs in the direction of the packed layout. Panels have room for whole vectors; rows do not.
+  /// Writes a vector that runs in the direction of the packed layout. Panels have room for whole vectors;
+  /// rows do not.
   void write(Value* line, Value* start, Value* units, bool at_edge) {
     const DType element = pack_.source.type();
     const int panel = pack_.packing.panel;
     if (panel == 0) {
       Value* row = e_.offset(origin_, ir_.CreateMul(line, width_stride_), element);
-      e_.store_vector(units, e_.offset(row, start, DType::i32), at_edge ? e_.first_lanes(ir_.CreateSub(units_, start), lanes_) : nullptr);
+      e_.store_vector(units, e_.offset(row, start, DType::i32),
+                      at_edge ? e_.first_lanes(ir_.CreateSub(units_, start), lanes_) : nullptr);
       return;
     }
     Value* panel_start = e_.round_down(start, panel);
     Value* first = e_.offset(origin_, ir_.CreateMul(panel_start, width_stride_), element);
-    Value* position = ir_.CreateAdd(ir_.CreateMul(line, e_.constant(panel)), ir_.CreateSub(start, panel_start));
+    Value* position =
+        ir_.CreateAdd(ir_.CreateMul(line, e_.constant(panel)), ir_.CreateSub(start, panel_start));
     e_.store_vector(units, e_.offset(first, position, DType::i32), nullptr);
   }
 
@@ -126,7 +139,9 @@ class PackEmitter {
       Value* bulk = e_.round_down(whole_length(), lanes_);
       if (has_edges()) bulk = ir_.CreateSelect(ir_.CreateICmpSLT(line, whole_lines()), bulk, zero);
       e_.loop(zero, bulk, lanes_, [&](Value* start) { write(line, start, read(line, start, false), false); });
-      if (has_edges()) e_.loop(bulk, line_length(), lanes_, [&](Value* start) { write(line, start, read(line, start, true), true); });
+      if (has_edges())
+        e_.loop(bulk, line_length(), lanes_,
+                [&](Value* start) { write(line, start, read(line, start, true), true); });
     });
   }
 
@@ -136,9 +151,11 @@ class PackEmitter {
     const bool unrolls = subexpressions(pack_.source).size() <= 3;
     e_.loop(zero, line_count(), lanes_, [&](Value* line) {
       Value* bulk = unrolls ? e_.round_down(whole_length(), lanes_) : zero;
-      if (has_edges()) bulk = ir_.CreateSelect(ir_.CreateICmpSLE(plus(line, lanes_), whole_lines()), bulk, zero);
+      if (has_edges())
+        bulk = ir_.CreateSelect(ir_.CreateICmpSLE(plus(line, lanes_), whole_lines()), bulk, zero);
       e_.loop(zero, bulk, lanes_, [&](Value* start) { copy_square(line, start); });
-      if (has_edges() || !unrolls) e_.loop(bulk, line_length(), lanes_, [&](Value* start) { copy_partial_square(line, start); });
+      if (has_edges() || !unrolls)
+        e_.loop(bulk, line_length(), lanes_, [&](Value* start) { copy_partial_square(line, start); });
     });
   }
 
@@ -153,15 +170,21 @@ class PackEmitter {
     llvm::AllocaInst* stage = e_.variable(llvm::ArrayType::get(vector_, lanes_));
     const auto slot = [&](Value* i) { return ir_.CreateGEP(vector_, stage, i); };
     const auto up_to = [&](Value* limit, Value* first, const std::function<void(Value*)>& body) {
-      e_.loop(e_.constant(0), ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, ir_.CreateSub(limit, first), e_.constant(lanes_)), 1, body);
+      e_.loop(
+          e_.constant(0),
+          ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, ir_.CreateSub(limit, first), e_.constant(lanes_)),
+          1, body);
     };
-    for (int i = 0; i < lanes_; ++i) ir_.CreateStore(llvm::Constant::getNullValue(vector_), slot(e_.constant(i)));
-    up_to(line_count(), line, [&](Value* i) { ir_.CreateStore(read(ir_.CreateAdd(line, i), start, true), slot(i)); });
+    for (int i = 0; i < lanes_; ++i)
+      ir_.CreateStore(llvm::Constant::getNullValue(vector_), slot(e_.constant(i)));
+    up_to(line_count(), line,
+          [&](Value* i) { ir_.CreateStore(read(ir_.CreateAdd(line, i), start, true), slot(i)); });
     std::vector<Value*> square;
     for (int i = 0; i < lanes_; ++i) square.push_back(ir_.CreateLoad(vector_, slot(e_.constant(i))));
     transpose(ir_, square);
     for (int i = 0; i < lanes_; ++i) ir_.CreateStore(square[i], slot(e_.constant(i)));
-    up_to(line_length(), start, [&](Value* i) { write(ir_.CreateAdd(start, i), line, ir_.CreateLoad(vector_, slot(i)), true); });
+    up_to(line_length(), start,
+          [&](Value* i) { write(ir_.CreateAdd(start, i), line, ir_.CreateLoad(vector_, slot(i)), true); });
   }
 
   Value* plus(Value* value, int64_t amount) { return ir_.CreateAdd(value, e_.constant(amount)); }

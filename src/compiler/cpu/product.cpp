@@ -9,8 +9,8 @@ namespace {
 
 using kernel::Product;
 
-/// Covers the tile with register tiles, a strip of rows at a time. Each strip of the left operand stays in the first
-/// cache level while the right operand's panels stream past it.
+/// Covers the tile with register tiles, a strip of rows at a time. Each strip of the left operand stays in
+/// the first cache level while the right operand's panels stream past it.
 class ProductEmitter {
  public:
   ProductEmitter(Emitter& emitter, const Product& product)
@@ -20,7 +20,8 @@ class ProductEmitter {
         lanes_(emitter.machine.lanes()),
         panel_(product.tile.vectors * lanes_),
         sums_(emitter.type(product.dot.accumulator, lanes_)) {
-    for (const int axis : {Product::row_axis, Product::column_axis, Product::depth_axis}) e_.axes[axis] = e_.constant(0);
+    for (const int axis : {Product::row_axis, Product::column_axis, Product::depth_axis})
+      e_.axes[axis] = e_.constant(0);
     left_ = view(product.left, Product::row_axis);
     right_ = view(product.right, Product::column_axis);
     result_ = view(product.result, Product::row_axis);
@@ -47,10 +48,13 @@ class ProductEmitter {
   };
 
   View view(const Access& access, int axis) {
-    return {e_.address(access), e_.index(stride_along(e_.kernel.offset_of(access), axis).value()), e_.kernel.buffers[access.value].type};
+    return {e_.address(access), e_.index(stride_along(e_.kernel.offset_of(access), axis).value()),
+            e_.kernel.buffers[access.value].type};
   }
 
-  Value* at(const View& matrix, Value* position) { return e_.offset(matrix.origin, ir_.CreateMul(position, matrix.stride), matrix.type); }
+  Value* at(const View& matrix, Value* position) {
+    return e_.offset(matrix.origin, ir_.CreateMul(position, matrix.stride), matrix.type);
+  }
 
   /// Known remainders get a register tile of their own height. Others are covered by two short ones.
   std::set<int64_t, std::greater<>> heights() const {
@@ -68,7 +72,8 @@ class ProductEmitter {
     const kernel::Extent& columns = product_.columns;
     Value* count = e_.index(columns.size);
     Value* bulk = e_.round_down(count, panel_);
-    e_.loop(e_.constant(0), bulk, panel_, [&](Value* column) { emit_tile(row, height, column, product_.tile.vectors, nullptr); });
+    e_.loop(e_.constant(0), bulk, panel_,
+            [&](Value* column) { emit_tile(row, height, column, product_.tile.vectors, nullptr); });
     if (columns.always_multiple_of(panel_)) return;
 
     // Tiles start on a panel, so a known remainder has only one size.
@@ -86,15 +91,18 @@ class ProductEmitter {
       if (!is_float(product_.dot.accumulator)) return ir_.CreateAdd(sum, ir_.CreateMul(left, right));
       return ir_.CreateIntrinsic(llvm::Intrinsic::fma, {sums_}, {left, right, sum});
     }
-    llvm::Function* dot = llvm::Intrinsic::getOrInsertDeclaration(ir_.GetInsertBlock()->getModule(),
-                                                                  llvm::Intrinsic::lookupIntrinsicID(product_.dot.intrinsic));
-    return ir_.CreateCall(dot, {sum, ir_.CreateBitCast(left, dot->getArg(1)->getType()), ir_.CreateBitCast(right, dot->getArg(2)->getType())});
+    llvm::Function* dot = llvm::Intrinsic::getOrInsertDeclaration(
+        ir_.GetInsertBlock()->getModule(), llvm::Intrinsic::lookupIntrinsicID(product_.dot.intrinsic));
+    return ir_.CreateCall(dot, {sum, ir_.CreateBitCast(left, dot->getArg(1)->getType()),
+                                ir_.CreateBitCast(right, dot->getArg(2)->getType())});
   }
 
-  /// The sums start from zero even when they are then added to the result, which keeps each chain of additions short.
+  /// The sums start from zero even when they are then added to the result, which keeps each chain of
+  /// additions short.
   void emit_tile(Value* row, int height, Value* column, int vectors, Value* last_mask) {
     std::vector<llvm::AllocaInst*> sums;
-    for (int i = 0; i < height * vectors; ++i) ir_.CreateStore(llvm::Constant::getNullValue(sums_), sums.emplace_back(e_.variable(sums_)));
+    for (int i = 0; i < height * vectors; ++i)
+      ir_.CreateStore(llvm::Constant::getNullValue(sums_), sums.emplace_back(e_.variable(sums_)));
     std::vector<Value*> left_rows;
     for (int r = 0; r < height; ++r) left_rows.push_back(at(left_, ir_.CreateAdd(row, e_.constant(r))));
     // Whatever their type, operands are read in units of 32 bits.
@@ -104,9 +112,11 @@ class ProductEmitter {
     e_.loop(e_.constant(0), steps_, 1, [&](Value* step) {
       Value* line = e_.offset(panel, ir_.CreateMul(step, e_.constant(panel_)), DType::i32);
       std::vector<Value*> right;
-      for (int v = 0; v < vectors; ++v) right.push_back(e_.load_vector(sums_, e_.offset(line, e_.constant(v * lanes_), DType::i32), nullptr));
+      for (int v = 0; v < vectors; ++v)
+        right.push_back(e_.load_vector(sums_, e_.offset(line, e_.constant(v * lanes_), DType::i32), nullptr));
       for (int r = 0; r < height; ++r) {
-        Value* unit = ir_.CreateAlignedLoad(sums_->getScalarType(), e_.offset(left_rows[r], step, DType::i32), llvm::Align(1));
+        Value* unit = ir_.CreateAlignedLoad(sums_->getScalarType(), e_.offset(left_rows[r], step, DType::i32),
+                                            llvm::Align(1));
         Value* left = e_.splat(unit, lanes_);
         for (int v = 0; v < vectors; ++v) {
           llvm::AllocaInst* sum = sums[(r * vectors) + v];
@@ -122,7 +132,9 @@ class ProductEmitter {
           Value* place = e_.offset(first, e_.constant(v * lanes_), DType::i32);
           Value* mask = v == vectors - 1 ? last_mask : nullptr;
           Value* sum = e_.read(sums[(r * vectors) + v]);
-          if (add) sum = ir_.CreateBinOp(is_float(result_.type) ? llvm::Instruction::FAdd : llvm::Instruction::Add, sum, e_.load_vector(sums_, place, mask));
+          if (add)
+            sum = ir_.CreateBinOp(is_float(result_.type) ? llvm::Instruction::FAdd : llvm::Instruction::Add,
+                                  sum, e_.load_vector(sums_, place, mask));
           e_.store_vector(sum, place, mask);
         }
       }

@@ -13,7 +13,8 @@ using Tuple = std::vector<Value*>;
 class SweepEmitter {
  public:
   SweepEmitter(Emitter& emitter, const kernel::Sweep& sweep) : e_(emitter), sweep_(sweep) {
-    for (const Store& store : sweep.stores) values_.insert(values_.end(), store.values.begin(), store.values.end());
+    for (const Store& store : sweep.stores)
+      values_.insert(values_.end(), store.values.begin(), store.values.end());
   }
 
   /// Loops over the axes from `axis` on, with the lanes innermost.
@@ -32,7 +33,9 @@ class SweepEmitter {
 
  private:
   /// Such a store keeps a partial result in each lane, and touches memory once for each row.
-  bool folds_lanes(const Store& store) const { return sweep_.lane_axis >= 0 && !has(store.targets[0].axes(), sweep_.lane_axis); }
+  bool folds_lanes(const Store& store) const {
+    return sweep_.lane_axis >= 0 && !has(store.targets[0].axes(), sweep_.lane_axis);
+  }
 
   /// Several vectors at once hide latency, as far as the registers allow.
   int vectors_at_once(const kernel::Extent& extent) const {
@@ -80,7 +83,8 @@ class SweepEmitter {
 
     for (const auto& [store, slots] : accumulators_) {
       Tuple totals;
-      for (llvm::AllocaInst* slot : slots) totals.push_back(e_.ir.CreateExtractElement(e_.read(slot), uint64_t{0}));
+      for (llvm::AllocaInst* slot : slots)
+        totals.push_back(e_.ir.CreateExtractElement(e_.read(slot), uint64_t{0}));
       ExpressionEmitter memory(row, {});
       write(memory, *store, totals);
     }
@@ -111,6 +115,10 @@ class SweepEmitter {
   void narrow_accumulators(int width) {
     for (auto& [store, slots] : accumulators_) {
       Tuple values = contents(slots);
+      // LLVM 22 miscompiles a sum of byte products that is halved like this, so integers hide where they came
+      // from.
+      for (Value* value : values)
+        llvm::cast<llvm::LoadInst>(value)->setVolatile(value->getType()->isIntOrIntVectorTy());
       for (int half = width_of(values[0]) / 2; half >= width; half /= 2) {
         Tuple low;
         Tuple high;
@@ -138,7 +146,8 @@ class SweepEmitter {
       const Tuple before = contents(slots);
       const Tuple after = combine(e_, *store.combiner, before, values);
       for (std::size_t i = 0; i < slots.size(); ++i) {
-        e_.ir.CreateStore(mask == nullptr ? after[i] : e_.ir.CreateSelect(mask, after[i], before[i]), slots[i]);
+        e_.ir.CreateStore(mask == nullptr ? after[i] : e_.ir.CreateSelect(mask, after[i], before[i]),
+                          slots[i]);
       }
     }
   }

@@ -34,7 +34,8 @@ class Fuser {
     bool changed = false;
     for (std::size_t second = 1; second < readers.size(); ++second) {
       for (std::size_t first = 0; first < second; ++first) {
-        if (is_sweep(readers[first]) && is_sweep(readers[second])) changed |= try_merge({readers[first], readers[second]});
+        if (is_sweep(readers[first]) && is_sweep(readers[second]))
+          changed |= try_merge({readers[first], readers[second]});
       }
     }
     return changed;
@@ -48,7 +49,8 @@ class Fuser {
   bool try_merge(const std::vector<int>& nodes) {
     std::vector<int> groups;
     for (const int node : nodes) {
-      if (std::ranges::count(groups, partition_.group_of(node)) == 0) groups.push_back(partition_.group_of(node));
+      if (std::ranges::count(groups, partition_.group_of(node)) == 0)
+        groups.push_back(partition_.group_of(node));
     }
     if (groups.size() < 2) return false;
     groups = partition_.closure(groups, max_members);
@@ -79,7 +81,8 @@ const std::optional<Tiling>& Tiler::tile(const PrimitiveGraph& source, std::span
   const auto [entry, added] = known_.try_emplace(group_form(source, nodes));
   if (!added) return entry->second;
   if (const std::optional<TileGraph> group = propagate_tiles(source, nodes, options_.machine)) {
-    entry->second = options_.tiling ? construct_tiling(*group, options_.machine) : fixed_tiling(*group, options_.machine);
+    entry->second =
+        options_.tiling ? construct_tiling(*group, options_.machine) : fixed_tiling(*group, options_.machine);
   }
   return entry->second;
 }
@@ -91,7 +94,8 @@ std::vector<Group> fuse(const PrimitiveGraph& source, Tiler& tiler) {
   }
   // Packs go first: until a product has its packs or is known to be better without, its cost says little.
   std::ranges::stable_sort(values, std::greater(), [&](ValueId value) {
-    return std::pair(source.primitives[source.graph.producer_index(value)].kind == Primitive::Kind::pack, source.bytes[value]);
+    return std::pair(source.primitives[source.graph.producer_index(value)].kind == Primitive::Kind::pack,
+                     source.bytes[value]);
   });
 
   Fuser fuser(source, tiler);

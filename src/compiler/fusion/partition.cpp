@@ -35,7 +35,8 @@ std::vector<int> Partition::reachable(const std::vector<int>& groups, const Edge
     for (const int node : nodes_[found[next]]) {
       for (const int neighbour : edges[node]) {
         const int group = group_of_[neighbour];
-        if (seen[group] || position_[group] < position_[first] || position_[group] > position_[last]) continue;
+        if (seen[group] || position_[group] < position_[first] || position_[group] > position_[last])
+          continue;
         seen[group] = true;
         found.push_back(group);
       }
@@ -51,7 +52,8 @@ std::vector<int> Partition::closure(const std::vector<int>& groups, std::size_t 
   const std::vector<int> ancestors = reachable(groups, producers_);
   if (!ancestors.empty()) {
     const auto position = [&](int group) { return position_[group]; };
-    std::ranges::set_intersection(ancestors, reachable(groups, consumers_), std::back_inserter(closed), {}, position, position);
+    std::ranges::set_intersection(ancestors, reachable(groups, consumers_), std::back_inserter(closed), {},
+                                  position, position);
   }
   std::size_t count = 0;
   for (const int group : closed) count += nodes_[group].size();
@@ -70,7 +72,8 @@ int Partition::merge(const std::vector<int>& groups) {
   const int merged = groups[0];
   for (std::size_t i = 0; i < ancestors.size(); ++i) position_[ancestors[i]] = positions[i];
   position_[merged] = positions[ancestors.size()];
-  for (std::size_t i = 0; i < descendants.size(); ++i) position_[descendants[i]] = positions[ancestors.size() + groups.size() + i];
+  for (std::size_t i = 0; i < descendants.size(); ++i)
+    position_[descendants[i]] = positions[ancestors.size() + groups.size() + i];
 
   for (const int group : std::span(groups).subspan(1)) {
     for (const int node : std::exchange(nodes_[group], {})) {
@@ -85,7 +88,8 @@ int Partition::merge(const std::vector<int>& groups) {
 std::vector<Group> Partition::in_order() const {
   std::vector<int> waiting(nodes_.size());
   for (int node = 0; node < nodes_.size(); ++node) {
-    for (const int producer : producers_[node]) waiting[group_of_[node]] += group_of_[producer] != group_of_[node] ? 1 : 0;
+    for (const int producer : producers_[node])
+      waiting[group_of_[node]] += group_of_[producer] != group_of_[node] ? 1 : 0;
   }
   std::priority_queue<int, std::vector<int>, std::greater<>> ready;
   for (int group = 0; group < nodes_.size(); ++group) {

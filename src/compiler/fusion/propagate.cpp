@@ -8,8 +8,9 @@ namespace vitrail {
 namespace {
 
 bool escapes(const PrimitiveGraph& source, std::span<const int> nodes, ValueId value) {
-  return source.is_output[value] ||
-         std::ranges::any_of(source.users[value], [&](int user) { return !std::ranges::binary_search(nodes, user); });
+  return source.is_output[value] || std::ranges::any_of(source.users[value], [&](int user) {
+           return !std::ranges::binary_search(nodes, user);
+         });
 }
 
 /// Disjoint sets of the members' axes.
@@ -28,7 +29,8 @@ class AxisSets {
       first_.push_back(static_cast<int>(sets_.size()));
       for (int axis = 0; axis < primitive.sizes.size(); ++axis) {
         sets_.push_back({static_cast<int>(sets_.size()), bit(m),
-                         axis < primitive.compute.rank ? 0 : group.members[m].descendants, has(primitive.untiled, axis)});
+                         axis < primitive.compute.rank ? 0 : group.members[m].descendants,
+                         has(primitive.untiled, axis)});
       }
     }
   }
@@ -48,7 +50,9 @@ class AxisSets {
   }
 
   static bool can_unite_freely(const Set& a, const Set& b) {
-    return ((a.members & b.members) | (a.members & b.after_reduction) | (b.members & a.after_reduction)) == 0 && a.whole == b.whole;
+    return ((a.members & b.members) | (a.members & b.after_reduction) | (b.members & a.after_reduction)) ==
+               0 &&
+           a.whole == b.whole;
   }
 
  private:
@@ -58,7 +62,8 @@ class AxisSets {
 
 void add_members(TileGraph& group, const PrimitiveGraph& source, std::span<const int> nodes) {
   const auto add_tensor = [&](ValueId value, int producer, bool stored) {
-    group.tensors.push_back({value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value]});
+    group.tensors.push_back(
+        {value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value]});
   };
   for (int m = 0; m < nodes.size(); ++m) {
     TileGraph::Member member{.node = nodes[m], .primitive = &source.primitives[nodes[m]]};
@@ -75,7 +80,8 @@ void add_members(TileGraph& group, const PrimitiveGraph& source, std::span<const
     group.members.push_back(std::move(member));
   }
   for (int m = static_cast<int>(nodes.size()) - 1; m >= 0; --m) {
-    for (const int input : Bits{group.members[m].inputs}) group.members[input].descendants |= bit(m) | group.members[m].descendants;
+    for (const int input : Bits{group.members[m].inputs})
+      group.members[input].descendants |= bit(m) | group.members[m].descendants;
   }
 }
 
@@ -126,7 +132,9 @@ bool number_axes(TileGraph& group, AxisSets& sets) {
     const AxisSets::Set& set = sets.of(m, axis);
     const auto [entry, added] = numbers.emplace(set.parent, static_cast<int>(group.axes.size()));
     if (added) {
-      group.axes.push_back({.extent = primitive.compute.extents[axis], .size = primitive.sizes[axis], .members = set.members,
+      group.axes.push_back({.extent = primitive.compute.extents[axis],
+                            .size = primitive.sizes[axis],
+                            .members = set.members,
                             .sequential = !set.whole && (set.members & set.after_reduction) == 0});
     }
     return entry->second;
@@ -136,7 +144,8 @@ bool number_axes(TileGraph& group, AxisSets& sets) {
       TileGraph::Member& member = group.members[m];
       if (escaping_only && (!member.escapes || member.primitive->sizes.size() < 2)) continue;
       member.axis_of.clear();
-      for (int axis = 0; axis < member.primitive->sizes.size(); ++axis) member.axis_of.push_back(number(m, axis));
+      for (int axis = 0; axis < member.primitive->sizes.size(); ++axis)
+        member.axis_of.push_back(number(m, axis));
     }
   }
   if (group.axes.size() > max_group_axes) return false;
@@ -153,7 +162,8 @@ bool number_axes(TileGraph& group, AxisSets& sets) {
 void classify_axis(TileGraph& group, int index) {
   TileGraph::Axis& axis = group.axes[index];
   const Placement placement = place(group, group.all_members(), index);
-  for (const int m : Bits{placement.after}) axis.sequential &= (group.members[m].descendants & placement.inside) == 0;
+  for (const int m : Bits{placement.after})
+    axis.sequential &= (group.members[m].descendants & placement.inside) == 0;
   // Members that lack a task's axis are repeated in every task, so their results must stay private.
   axis.parallel = axis.sequential && placement.after == 0;
   for (const int m : Bits{placement.before}) axis.parallel &= !group.members[m].escapes;
@@ -162,7 +172,7 @@ void classify_axis(TileGraph& group, int index) {
 
 void add_alignments(TileGraph& group, const TileGraph::Member& member, int lanes) {
   const Primitive& primitive = *member.primitive;
-  const auto require = [&](int64_t TileGraph::Axis::*field, int own, int64_t multiple) {
+  const auto require = [&](int64_t TileGraph::Axis::* field, int own, int64_t multiple) {
     if (own < 0 || member.axis_of[own] < 0) return;
     int64_t& current = group.axes[member.axis_of[own]].*field;
     current = field == &TileGraph::Axis::rows ? std::max(current, multiple) : std::lcm(current, multiple);
@@ -178,7 +188,8 @@ void add_alignments(TileGraph& group, const TileGraph::Member& member, int lanes
     const int depth = packing->panel > 0 ? last - 1 : last;
     if (packing->panel > 0) require(&TileGraph::Axis::alignment, last, packing->panel);
     require(&TileGraph::Axis::alignment, depth, packing->group);
-    if (packing->panel == 0 || primitive.transposes()) require(&TileGraph::Axis::lanes, depth, lanes * packing->group);
+    if (packing->panel == 0 || primitive.transposes())
+      require(&TileGraph::Axis::lanes, depth, lanes * packing->group);
   }
 }
 
@@ -196,15 +207,18 @@ void add_uses(TileGraph& group, int m) {
   const int rank = member.primitive->compute.rank;
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {
     if (group.tensors[tensor].producer != m) continue;
-    group.uses.push_back({m, tensor, group_axes(first_bits(rank)), rank == 0 ? -1 : member.axis_of[rank - 1], true});
+    group.uses.push_back(
+        {m, tensor, group_axes(first_bits(rank)), rank == 0 ? -1 : member.axis_of[rank - 1], true});
   }
 }
 
 }  // namespace
 
-std::optional<TileGraph> propagate_tiles(const PrimitiveGraph& source, std::span<const int> nodes, const Machine& machine) {
+std::optional<TileGraph> propagate_tiles(const PrimitiveGraph& source, std::span<const int> nodes,
+                                         const Machine& machine) {
   const auto scatters = [&](int node) { return source.primitives[node].kind == Primitive::Kind::scatter; };
-  if (nodes.size() > max_members || (nodes.size() > 1 && std::ranges::any_of(nodes, scatters))) return std::nullopt;
+  if (nodes.size() > max_members || (nodes.size() > 1 && std::ranges::any_of(nodes, scatters)))
+    return std::nullopt;
 
   TileGraph group;
   add_members(group, source, nodes);

@@ -48,7 +48,8 @@ class NestBuilder {
   }
 
  private:
-  /// An iteration can be skipped if all that leaves it is terms of reductions, and its tile is outside their support.
+  /// An iteration can be skipped if all that leaves it is terms of reductions, and its tile is outside their
+  /// support.
   std::vector<Index> conditions_for_work(Mask inside, Mask entered) const {
     std::optional<std::vector<Index>> shared;
     for (const TileGraph::Tensor& tensor : group_.tensors) {
@@ -56,9 +57,12 @@ class NestBuilder {
       const Member& member = group_.members[tensor.producer];
       if ((member.reduced & entered) == 0) return {};
       std::vector<Index> own;
-      for (const Index& condition : member.primitive->support) own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
+      for (const Index& condition : member.primitive->support)
+        own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
       if (!shared) shared = own;
-      std::erase_if(*shared, [&](const Index& condition) { return is_nonnegative(condition) || std::ranges::count(own, condition) == 0; });
+      std::erase_if(*shared, [&](const Index& condition) {
+        return is_nonnegative(condition) || std::ranges::count(own, condition) == 0;
+      });
     }
     return shared.value_or(std::vector<Index>());
   }
@@ -79,7 +83,8 @@ std::vector<Interval> region_read(const TileGraph& group, const Frame& frame, in
       if (read.access.value != group.tensors[tensor].value) continue;
       for (int dim = 0; dim < shape.size(); ++dim) {
         const bool looked_up = std::ranges::count(read.access.lookups, dim) > 0;
-        const Interval part = looked_up ? Interval{0, shape[dim] - 1} : bounds(read.access.indices[dim], tile);
+        const Interval part =
+            looked_up ? Interval{0, shape[dim] - 1} : bounds(read.access.indices[dim], tile);
         if (dim == region.size()) region.push_back(part);
         region[dim] = {min(region[dim].low, part.low), max(region[dim].high, part.high)};
       }
@@ -100,19 +105,22 @@ Argument describe_argument(const TileGraph& group, const Tiling& tiling, const F
   int next_partial = 0;
   for (const Cut& cut : tiling.tasks) {
     const auto own = static_cast<int>(std::ranges::find(member.axis_of, cut.axis) - member.axis_of.begin());
-    argument.written_tiles.push_back(has(member.reduced, cut.axis) ? Cut{next_partial++, 1} : Cut{argument.partial_rank + own, cut.tile});
+    argument.written_tiles.push_back(
+        has(member.reduced, cut.axis) ? Cut{next_partial++, 1} : Cut{argument.partial_rank + own, cut.tile});
   }
   return argument;
 }
 
 }  // namespace
 
-BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling, Mask in_place, const Machine& machine) {
+BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling,
+                         Mask in_place, const Machine& machine) {
   const Frame frame(source, group, tiling, machine);
   BuiltKernel built{frame.outline(), {}};
   NestBuilder(group, tiling, frame, in_place).build(group.all_members(), 0, 0, built.kernel.body);
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {
-    if (!built.kernel.buffers[tensor].scratch_offset) built.arguments.push_back(describe_argument(group, tiling, frame, tensor));
+    if (!built.kernel.buffers[tensor].scratch_offset)
+      built.arguments.push_back(describe_argument(group, tiling, frame, tensor));
   }
   return built;
 }

@@ -23,7 +23,9 @@ struct BuiltKernel {
   std::vector<Argument> arguments;
 };
 
-/// Turns a tiled group into a kernel. `in_place` has the members whose result shares its buffer with an operand.
-BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling, Mask in_place, const Machine& machine);
+/// Turns a tiled group into a kernel. `in_place` has the members whose result shares its buffer with an
+/// operand.
+BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling,
+                         Mask in_place, const Machine& machine);
 
 }  // namespace vitrail::kernel

@@ -19,8 +19,10 @@ Range piece(const Range& whole, int64_t tile, const Index& position) {
     if (length >= tile) cases.insert(tile);
     if (length % tile != 0 || length == 0) cases.insert(length % tile);
   }
-  const Index size = cases.size() == 1 ? Index(*cases.begin()) : min(whole.extent.size - (position * tile), tile);
-  return {whole.origin + (position * tile), {size, {cases.begin(), cases.end()}},
+  const Index size =
+      cases.size() == 1 ? Index(*cases.begin()) : min(whole.extent.size - (position * tile), tile);
+  return {whole.origin + (position * tile),
+          {size, {cases.begin(), cases.end()}},
           whole.capacity.is_constant() ? min(whole.capacity, tile) : tile};
 }
 
@@ -34,9 +36,11 @@ Index padded_pitch(const Index& length, int element_bytes, int line_bytes) {
 
 }  // namespace
 
-Frame::Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling, const Machine& machine)
+Frame::Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling,
+             const Machine& machine)
     : group_(group), tiling_(tiling) {
-  for (const TileGraph::Axis& axis : group.axes) task_ranges_.push_back({0, Extent::of(axis.extent), axis.extent});
+  for (const TileGraph::Axis& axis : group.axes)
+    task_ranges_.push_back({0, Extent::of(axis.extent), axis.extent});
   for (const Cut& cut : tiling.tasks) {
     Range& range = task_ranges_[cut.axis];
     const Index coordinate = Index::counter(static_cast<int>(outline_.grid.size()));
@@ -48,7 +52,8 @@ Frame::Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling&
     const Cut& cut = tiling.loops[level];
     loop_ranges_[cut.axis] = piece(task_ranges_[cut.axis], cut.tile, Index::counter(counter(level)));
   }
-  for (int tensor = 0; tensor < group.tensors.size(); ++tensor) add_buffer(source, tensor, machine.caches[0].line_bytes);
+  for (int tensor = 0; tensor < group.tensors.size(); ++tensor)
+    add_buffer(source, tensor, machine.caches[0].line_bytes);
 }
 
 const Range& Frame::range(int axis, Mask entered) const {
@@ -57,7 +62,9 @@ const Range& Frame::range(int axis, Mask entered) const {
   return has(entered, axis) ? loop_ranges_[axis] : task_ranges_[axis];
 }
 
-Index Frame::trips(int level) const { return piece_count(task_ranges_[tiling_.loops[level].axis], tiling_.loops[level].tile); }
+Index Frame::trips(int level) const {
+  return piece_count(task_ranges_[tiling_.loops[level].axis], tiling_.loops[level].tile);
+}
 
 std::vector<int> Frame::split_dimensions(const TileGraph::Member& member) const {
   std::vector<int> dimensions;
@@ -84,8 +91,10 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
   Buffer buffer{type.element, type.shape};
   Shape origin(type.shape.size());
   // A tuple's parts are all partial if one is, so they are all kept.
-  const std::vector<int> splits = info.producer < 0 ? std::vector<int>() : split_dimensions(group_.members[info.producer]);
-  for (std::size_t dim = 0; dim < splits.size(); ++dim) buffer.shape.insert(buffer.shape.begin() + static_cast<int>(dim), outline_.grid[splits[dim]]);
+  const std::vector<int> splits =
+      info.producer < 0 ? std::vector<int>() : split_dimensions(group_.members[info.producer]);
+  for (std::size_t dim = 0; dim < splits.size(); ++dim)
+    buffer.shape.insert(buffer.shape.begin() + static_cast<int>(dim), outline_.grid[splits[dim]]);
   const bool in_scratch = !info.stored && splits.empty();
 
   bool may_pad = in_scratch && !buffer.shape.empty();
@@ -98,12 +107,14 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
     }
     // A reshaped read has constant strides only in dense storage.
     for (const int reader : Bits{info.readers}) {
-      for (const Read& read : group_.members[reader].primitive->reads) may_pad &= read.access.value != info.value || read.affine;
+      for (const Read& read : group_.members[reader].primitive->reads)
+        may_pad &= read.access.value != info.value || read.affine;
     }
   }
 
   Shape storage = buffer.shape;
-  const std::optional<Packing>& packing = source.primitives[source.graph.producer_index(info.value)].compute.packing;
+  const std::optional<Packing>& packing =
+      source.primitives[source.graph.producer_index(info.value)].compute.packing;
   if (packing && packing->panel > 0) {
     Index& depth = storage[storage.size() - 2];
     depth = round_up(depth, Index(packing->group));
@@ -113,7 +124,8 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
     buffer.strides.back() = depth;
   } else {
     if (packing) storage.back() = round_up(storage.back(), Index(packing->group));
-    if (may_pad && storage.size() > 1) storage.back() = padded_pitch(storage.back(), info.element_bytes, line_bytes);
+    if (may_pad && storage.size() > 1)
+      storage.back() = padded_pitch(storage.back(), info.element_bytes, line_bytes);
     buffer.strides = dense_strides(storage);
   }
   elements_.push_back(product(storage));
@@ -128,10 +140,12 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
 Scalar Frame::locate(const Scalar& load) const {
   Access access = load.access();
   access.value = group_.tensor_of(access.value);
-  for (std::size_t dim = 0; dim < access.indices.size(); ++dim) access.indices[dim] = access.indices[dim] - origins_[access.value][dim];
+  for (std::size_t dim = 0; dim < access.indices.size(); ++dim)
+    access.indices[dim] = access.indices[dim] - origins_[access.value][dim];
   if (const int producer = group_.tensors[access.value].producer; producer >= 0) {
     std::vector<Index> coordinates;
-    for (const int dim : split_dimensions(group_.members[producer])) coordinates.push_back(Index::counter(dim));
+    for (const int dim : split_dimensions(group_.members[producer]))
+      coordinates.push_back(Index::counter(dim));
     access.indices.insert(access.indices.begin(), coordinates.begin(), coordinates.end());
   }
   return Scalar::load(std::move(access), load.type(), load.operands());

@@ -13,7 +13,8 @@ struct Range {
 };
 
 /// Places a tiled group in a kernel: the range of each axis, and the buffer of each tensor.
-/// Buffer i holds the group's tensor i. `entered` is always the set of axes whose loops enclose the code in question.
+/// Buffer i holds the group's tensor i. `entered` is always the set of axes whose loops enclose the code in
+/// question.
 class Frame {
  public:
   Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling, const Machine& machine);

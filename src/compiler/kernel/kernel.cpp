@@ -16,7 +16,9 @@ std::string text_of(const Extent& extent) {
   return fmt::format("{} in {{{}}}", to_string(extent.size), fmt::join(extent.cases, ", "));
 }
 
-std::string text_of(const Access& access) { return fmt::format("%{}{}", access.value, to_string(access.indices)); }
+std::string text_of(const Access& access) {
+  return fmt::format("%{}{}", access.value, to_string(access.indices));
+}
 
 std::string text_of(const std::vector<Scalar>& scalars) {
   std::vector<std::string> parts;
@@ -49,22 +51,25 @@ class Printer {
     for (const Store& store : sweep.stores) {
       std::string how = "=";
       if (store.combiner) {
-        how = store.combiner->is_sum() ? "+=" : fmt::format("fold{{{} from {}}}", text_of(store.combiner->combine), text_of(store.combiner->identity));
+        how = store.combiner->is_sum() ? "+="
+                                       : fmt::format("fold{{{} from {}}}", text_of(store.combiner->combine),
+                                                     text_of(store.combiner->identity));
       }
       line(fmt::format("  {} {} {}", text_of(store.targets), how, text_of(store.values)));
     }
   }
 
   void operator()(const Pack& pack) {
-    line(fmt::format("pack [{}, {}], panel {}, group {}, along i{}: {} = {}", text_of(pack.depth), text_of(pack.width),
-                     pack.packing.panel, pack.packing.group, pack.read_axis, text_of(pack.target), to_string(pack.source)));
+    line(fmt::format("pack [{}, {}], panel {}, group {}, along i{}: {} = {}", text_of(pack.depth),
+                     text_of(pack.width), pack.packing.panel, pack.packing.group, pack.read_axis,
+                     text_of(pack.target), to_string(pack.source)));
   }
 
   void operator()(const Product& product) {
-    line(fmt::format("product [{}, {}, {}], registers {}x{} {}: {} = {} * {}, added if {}", text_of(product.rows),
-                     text_of(product.columns), text_of(product.depth), product.tile.rows, product.tile.vectors,
-                     product.dot.intrinsic, text_of(product.result), text_of(product.left), text_of(product.right),
-                     to_string(product.accumulates)));
+    line(fmt::format("product [{}, {}, {}], registers {}x{} {}: {} = {} * {}, added if {}",
+                     text_of(product.rows), text_of(product.columns), text_of(product.depth),
+                     product.tile.rows, product.tile.vectors, product.dot.intrinsic, text_of(product.result),
+                     text_of(product.left), text_of(product.right), to_string(product.accumulates)));
   }
 
   void line(const std::string& content) { text += fmt::format("{:{}}{}\n", "", indent_, content); }
@@ -82,15 +87,17 @@ Extent Extent::of(const Index& size) {
 }
 
 bool Extent::always_multiple_of(int64_t unit) const {
-  return unit == 1 || (!cases.empty() && std::ranges::all_of(cases, [&](int64_t length) { return length % unit == 0; }));
+  return unit == 1 ||
+         (!cases.empty() && std::ranges::all_of(cases, [&](int64_t length) { return length % unit == 0; }));
 }
 
 std::string to_string(const Kernel& kernel) {
   Printer printer;
   for (std::size_t id = 0; id < kernel.buffers.size(); ++id) {
     const Buffer& buffer = kernel.buffers[id];
-    printer.line(fmt::format("%{}: {}{} by {}{}", id, name_of(buffer.type), to_string(buffer.shape), to_string(buffer.strides),
-                             buffer.scratch_offset ? " at scratch + " + to_string(*buffer.scratch_offset) : ""));
+    printer.line(fmt::format(
+        "%{}: {}{} by {}{}", id, name_of(buffer.type), to_string(buffer.shape), to_string(buffer.strides),
+        buffer.scratch_offset ? " at scratch + " + to_string(*buffer.scratch_offset) : ""));
   }
   printer.line(fmt::format("task in {}", to_string(kernel.grid)));
   printer.block(kernel.body);

@@ -39,7 +39,8 @@ struct Sweep {
   std::vector<Store> stores;
 };
 
-/// Evaluates `source` over a tile of two axes into packed storage, and fills the last group and vector with zeros.
+/// Evaluates `source` over a tile of two axes into packed storage, and fills the last group and vector with
+/// zeros.
 struct Pack {
   static constexpr int depth_axis = 0;
   static constexpr int width_axis = 1;  ///< The product's rows or columns.
@@ -85,7 +86,8 @@ struct Statement {
   std::variant<Loop, Guard, Sweep, Pack, Product> kind;
 };
 
-/// The code of one task. Tasks are numbered through `grid` in row-major order; their coordinates are the first counters.
+/// The code of one task. Tasks are numbered through `grid` in row-major order; their coordinates are the
+/// first counters.
 struct Kernel {
   Shape grid;
   std::vector<Buffer> buffers;

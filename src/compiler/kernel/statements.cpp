@@ -12,7 +12,8 @@ using Member = TileGraph::Member;
 using Kind = Primitive::Kind;
 
 /// Gives a sweep the first `count` axes of a member, and returns the member's point in it.
-std::vector<Index> span_axes(Sweep& sweep, const Frame& frame, const Member& member, int count, Mask entered) {
+std::vector<Index> span_axes(Sweep& sweep, const Frame& frame, const Member& member, int count,
+                             Mask entered) {
   std::vector<Index> point(member.axis_of.size());
   for (int own = 0; own < count; ++own) {
     if (member.axis_of[own] < 0) continue;
@@ -27,7 +28,8 @@ std::vector<Index> span_axes(Sweep& sweep, const Frame& frame, const Member& mem
 }  // namespace
 
 Scalar StatementWriter::at(const Scalar& expression, const Point& point) const {
-  return rewrite(compose(expression, point), [&](const Scalar& x) { return x.op() == Op::load ? frame_.locate(x) : x; });
+  return rewrite(compose(expression, point),
+                 [&](const Scalar& x) { return x.op() == Op::load ? frame_.locate(x) : x; });
 }
 
 std::vector<Scalar> StatementWriter::results_at(int member, const Point& point) const {
@@ -35,7 +37,8 @@ std::vector<Scalar> StatementWriter::results_at(int member, const Point& point) 
   std::vector<Scalar> results;
   for (int tensor = 0; tensor < group_.tensors.size(); ++tensor) {
     if (group_.tensors[tensor].producer != member) continue;
-    results.push_back(frame_.locate(Scalar::load({group_.tensors[tensor].value, indices}, frame_.outline().buffers[tensor].type)));
+    results.push_back(frame_.locate(
+        Scalar::load({group_.tensors[tensor].value, indices}, frame_.outline().buffers[tensor].type)));
   }
   return results;
 }
@@ -43,7 +46,8 @@ std::vector<Scalar> StatementWriter::results_at(int member, const Point& point) 
 bool StatementWriter::sets_own_result(const Member& member) const {
   const std::optional<ProductForm>& form = member.primitive->product;
   if (!form) return false;
-  const bool loops_over_depth = std::ranges::count(tiling_.loops, member.axis_of[form->depth_axis], &Cut::axis) > 0;
+  const bool loops_over_depth =
+      std::ranges::count(tiling_.loops, member.axis_of[form->depth_axis], &Cut::axis) > 0;
   const bool may_be_skipped = loops_over_depth && !member.primitive->support.empty();
   return member.distinct && member.reduced == bit(member.axis_of[form->depth_axis]) && !may_be_skipped;
 }
@@ -115,7 +119,8 @@ Statement StatementWriter::sweep(const std::vector<int>& members, Mask entered) 
     if (m != members[0]) {
       point.clear();
       for (const int axis : member.axis_of) {
-        point.push_back(axis < 0 ? 0 : first_point[std::ranges::find(first.axis_of, axis) - first.axis_of.begin()]);
+        point.push_back(
+            axis < 0 ? 0 : first_point[std::ranges::find(first.axis_of, axis) - first.axis_of.begin()]);
       }
     }
     Store store{results_at(m, point), {}, member.primitive->compute.combiner};
@@ -128,7 +133,8 @@ Statement StatementWriter::sweep(const std::vector<int>& members, Mask entered) 
     const int buffer = store.targets[0].access().value;
     if (!store.combiner) in_registers.emplace(buffer, store.values[0]);
     const TileGraph::Tensor& tensor = group_.tensors[buffer];
-    if (store.combiner || tensor.stored || !is_subset(tensor.readers, together)) sweep.stores.push_back(std::move(store));
+    if (store.combiner || tensor.stored || !is_subset(tensor.readers, together))
+      sweep.stores.push_back(std::move(store));
   }
   return {std::move(sweep)};
 }
@@ -145,7 +151,8 @@ Statement StatementWriter::over_other_axes(const Member& member, const std::vect
     } else if (range.extent.size == 1) {
       point.push_back(range.origin);
     } else {
-      loops.push_back({frame_.counter(static_cast<int>(tiling_.loops.size() + loops.size())), range.extent.size, {}});
+      loops.push_back(
+          {frame_.counter(static_cast<int>(tiling_.loops.size() + loops.size())), range.extent.size, {}});
       point.push_back(range.origin + Index::counter(loops.back().counter));
     }
   }
@@ -163,8 +170,9 @@ Statement StatementWriter::pack(int member, Mask entered) const {
   const int depth = compute.rank - (compute.packing->panel > 0 ? 2 : 1);
   const int width = compute.rank - (compute.packing->panel > 0 ? 1 : 2);
   return over_other_axes(info, {depth, width}, entered, [&](const Point& point) {
-    return Statement{Pack{frame_.range(info.axis_of[depth], entered).extent, frame_.range(info.axis_of[width], entered).extent,
-                          at(compute.terms[0], point), info.primitive->lane_axis == depth ? Pack::depth_axis : Pack::width_axis,
+    return Statement{Pack{frame_.range(info.axis_of[depth], entered).extent,
+                          frame_.range(info.axis_of[width], entered).extent, at(compute.terms[0], point),
+                          info.primitive->lane_axis == depth ? Pack::depth_axis : Pack::width_axis,
                           results_at(member, point)[0].access(), *compute.packing}};
   });
 }
@@ -173,13 +181,18 @@ Statement StatementWriter::product(int member, Mask entered) const {
   const Member& info = group_.members[member];
   const ProductForm& form = *info.primitive->product;
   const auto extent = [&](int own) { return frame_.range(info.axis_of[own], entered).extent; };
-  const auto depth_loop = std::ranges::find(tiling_.loops, info.axis_of[form.depth_axis], &Cut::axis) - tiling_.loops.begin();
+  const auto depth_loop =
+      std::ranges::find(tiling_.loops, info.axis_of[form.depth_axis], &Cut::axis) - tiling_.loops.begin();
   Index accumulates = 1;
-  if (sets_own_result(info)) accumulates = depth_loop < tiling_.loops.size() ? Index::counter(frame_.counter(static_cast<int>(depth_loop))) : 0;
-  return over_other_axes(info, {form.row_axis, form.column_axis, form.depth_axis}, entered, [&](const Point& point) {
-    return Statement{Product{extent(form.row_axis), extent(form.column_axis), extent(form.depth_axis), at(form.left, point).access(),
-                             at(form.right, point).access(), results_at(member, point)[0].access(), accumulates, form.dot, form.tile}};
-  });
+  if (sets_own_result(info))
+    accumulates =
+        depth_loop < tiling_.loops.size() ? Index::counter(frame_.counter(static_cast<int>(depth_loop))) : 0;
+  return over_other_axes(
+      info, {form.row_axis, form.column_axis, form.depth_axis}, entered, [&](const Point& point) {
+        return Statement{Product{extent(form.row_axis), extent(form.column_axis), extent(form.depth_axis),
+                                 at(form.left, point).access(), at(form.right, point).access(),
+                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile}};
+      });
 }
 
 void StatementWriter::scatter(int member, Mask entered, Block& block) const {
@@ -201,7 +214,9 @@ void StatementWriter::scatter(int member, Mask entered, Block& block) const {
   const Scalar row = results_at(member, point)[0];
   Access target = row.access();
   target.lookups = {0};
-  add.stores = {{{Scalar::load(target, row.type(), {at(compute.terms[1], point)})}, {at(compute.terms[2], point)}, Combiner::sum(row.type())}};
+  add.stores = {{{Scalar::load(target, row.type(), {at(compute.terms[1], point)})},
+                 {at(compute.terms[2], point)},
+                 Combiner::sum(row.type())}};
   block.push_back({std::move(add)});
 }
 

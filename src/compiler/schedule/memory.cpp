@@ -44,7 +44,8 @@ class Space {
   std::vector<int> hand_over(int64_t offset, int64_t bytes, int storage) {
     const int following = std::prev(holders_.upper_bound(offset + bytes))->second;
     std::vector<int> previous;
-    for (auto run = std::prev(holders_.upper_bound(offset)); run != holders_.end() && run->first < offset + bytes;) {
+    for (auto run = std::prev(holders_.upper_bound(offset));
+         run != holders_.end() && run->first < offset + bytes;) {
       if (run->second >= 0) previous.push_back(run->second);
       run = run->first >= offset ? holders_.erase(run) : std::next(run);
     }
@@ -86,7 +87,8 @@ MemoryPlan plan_memory(const Plan& plan, std::span<const int64_t> sizes) {
     }
   }
 
-  MemoryPlan memory{std::vector<int64_t>(plan.storages.size(), -1), 0, std::vector<std::vector<int>>(step_count)};
+  MemoryPlan memory{std::vector<int64_t>(plan.storages.size(), -1), 0,
+                    std::vector<std::vector<int>>(step_count)};
   std::vector<int64_t> bytes(plan.storages.size());
   std::vector<std::vector<int>> dying(step_count);
   std::vector<int> small;
@@ -94,7 +96,8 @@ MemoryPlan plan_memory(const Plan& plan, std::span<const int64_t> sizes) {
   for (int step = 0; step < step_count; ++step) {
     for (const int storage : plan.steps[step].arguments) {
       if (users[storage].empty() || bytes[storage] > 0) continue;
-      bytes[storage] = round_up(std::max<int64_t>(evaluate(plan.storages[storage].bytes, {.symbols = sizes}), 1), alignment);
+      bytes[storage] = round_up(
+          std::max<int64_t>(evaluate(plan.storages[storage].bytes, {.symbols = sizes}), 1), alignment);
       if (bytes[storage] < smallest_shared) {
         small.push_back(storage);
         continue;
@@ -102,15 +105,18 @@ MemoryPlan plan_memory(const Plan& plan, std::span<const int64_t> sizes) {
       dying[users[storage].back()].push_back(storage);
       memory.offsets[storage] = space.allocate(bytes[storage]);
       for (const int previous : space.hand_over(memory.offsets[storage], bytes[storage], storage)) {
-        memory.predecessors[step].insert(memory.predecessors[step].end(), users[previous].begin(), users[previous].end());
+        memory.predecessors[step].insert(memory.predecessors[step].end(), users[previous].begin(),
+                                         users[previous].end());
       }
     }
-    // Memory rests for one step. Were the next step to take it, that step would wait at a barrier for this one.
+    // Memory rests for one step. Were the next step to take it, that step would wait at a barrier for this
+    // one.
     if (step == 0) continue;
     for (const int storage : dying[step - 1]) space.release(memory.offsets[storage], bytes[storage]);
   }
   memory.bytes = space.end();
-  for (const int storage : small) memory.offsets[storage] = std::exchange(memory.bytes, memory.bytes + bytes[storage]);
+  for (const int storage : small)
+    memory.offsets[storage] = std::exchange(memory.bytes, memory.bytes + bytes[storage]);
   return memory;
 }
 

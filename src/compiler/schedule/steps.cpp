@@ -15,6 +15,8 @@ namespace {
 
 using Storage = Plan::Storage;
 
+char letter_of(int axis) { return static_cast<char>(axis < 26 ? 'a' + axis : 'A' + axis - 26); }
+
 std::string summary_of(const TileGraph& group, const Tiling& tiling) {
   static constexpr std::array kinds{"", "sweep", "pack", "product", "scatter"};
   std::vector<std::string> members;
@@ -22,14 +24,17 @@ std::string summary_of(const TileGraph& group, const Tiling& tiling) {
     const Primitive& primitive = *member.primitive;
     std::vector<std::string> axes;
     for (const int axis : member.axis_of) {
-      if (axis >= 0) axes.push_back(fmt::format("{}{}", has(member.reduced, axis) ? "+" : "", static_cast<char>('a' + axis)));
+      if (axis >= 0)
+        axes.push_back(fmt::format("{}{}", has(member.reduced, axis) ? "+" : "", letter_of(axis)));
     }
     const bool folds = primitive.kind == Primitive::Kind::sweep && primitive.reduces();
-    members.push_back(fmt::format("{}({}){}", folds ? "fold" : kinds.at(static_cast<std::size_t>(primitive.kind)), fmt::join(axes, ""), member.escapes ? "!" : ""));
+    members.push_back(fmt::format("{}({}){}",
+                                  folds ? "fold" : kinds.at(static_cast<std::size_t>(primitive.kind)),
+                                  fmt::join(axes, ""), member.escapes ? "!" : ""));
   }
   std::vector<std::string> axes;
   for (int axis = 0; axis < group.axes.size(); ++axis) {
-    std::string text = fmt::format("{}={}", static_cast<char>('a' + axis), to_string(group.axes[axis].extent));
+    std::string text = fmt::format("{}={}", letter_of(axis), to_string(group.axes[axis].extent));
     for (const Cut& cut : tiling.tasks) text += cut.axis == axis ? fmt::format("|{}", cut.tile) : "";
     for (const Cut& cut : tiling.loops) text += cut.axis == axis ? fmt::format("/{}", cut.tile) : "";
     axes.push_back(std::move(text));
@@ -69,7 +74,8 @@ class StepPlanner {
       if (output.overwrites) {
         updated_input_[output.value] = graph.inputs()[*output.overwrites];
       } else {
-        job.storage_of[output.value] = add_storage({Storage::Kind::output, static_cast<int>(draft_.plan.outputs.size())});
+        job.storage_of[output.value] =
+            add_storage({Storage::Kind::output, static_cast<int>(draft_.plan.outputs.size())});
         draft_.plan.outputs.push_back(graph.type(output.value));
       }
     }
@@ -118,7 +124,9 @@ class StepPlanner {
       if (tensor.producer < 0 || !tensor.stored || job.storage_of[tensor.value] >= 0) continue;
       const auto try_over = [&](ValueId old_value) {
         const int operand = group.tensor_of(old_value);
-        if (job.storage_of[tensor.value] >= 0 || last_reader_[old_value] > position || std::ranges::count(taken, old_value) > 0) return;
+        if (job.storage_of[tensor.value] >= 0 || last_reader_[old_value] > position ||
+            std::ranges::count(taken, old_value) > 0)
+          return;
         if (operand >= 0 && !can_overwrite(job.source, group, result, operand)) return;
         job.storage_of[tensor.value] = job.storage_of[old_value];
         taken.push_back(old_value);
@@ -138,7 +146,8 @@ class StepPlanner {
     return in_place;
   }
 
-  const Built& build(const PrimitiveGraph& source, const Group& nodes, const TileGraph& group, Mask in_place) {
+  const Built& build(const PrimitiveGraph& source, const Group& nodes, const TileGraph& group,
+                     Mask in_place) {
     const auto [entry, added] = built_.try_emplace(group_form(source, nodes).add(in_place));
     if (!added) return entry->second;
     const Tiling& tiling = *tiler_.tile(source, nodes);
@@ -146,7 +155,12 @@ class StepPlanner {
     const std::string symbol = "kernel_" + Digest::of(to_string(built.kernel)).hex();
     const auto [code, is_new] = code_of_symbol_.emplace(symbol, static_cast<int>(draft_.kernels.size()));
     if (is_new) {
-      draft_.plan.codes.push_back({symbol, {}, built.kernel.grid, built.kernel.scratch_bytes, summary_of(group, tiling), tiling.cycles});
+      draft_.plan.codes.push_back({symbol,
+                                   {},
+                                   built.kernel.grid,
+                                   built.kernel.scratch_bytes,
+                                   summary_of(group, tiling),
+                                   tiling.cycles});
       draft_.kernels.push_back(std::move(built.kernel));
     }
     return entry->second = {code->second, std::move(built.arguments)};
@@ -180,7 +194,8 @@ class StepPlanner {
       const TileGraph::Tensor& tensor = group.tensors[argument.tensor];
       int& home = job.storage_of[tensor.value];
       if (argument.partial_rank > 0) {
-        partials[tensor.producer].push_back(step.arguments.emplace_back(add_storage({.bytes = argument.bytes})));
+        partials[tensor.producer].push_back(
+            step.arguments.emplace_back(add_storage({.bytes = argument.bytes})));
         continue;
       }
       if (home < 0) home = add_storage({.bytes = argument.bytes});
@@ -188,7 +203,8 @@ class StepPlanner {
       if (tensor.producer < 0) note_read(step, home, argument.region);
     }
     for (std::size_t i = 0; i < built.arguments.size(); ++i) {
-      if (group.tensors[built.arguments[i].tensor].producer >= 0) note_write(step, step.arguments[i], built.arguments[i].written_tiles);
+      if (group.tensors[built.arguments[i].tensor].producer >= 0)
+        note_write(step, step.arguments[i], built.arguments[i].written_tiles);
     }
     draft_.plan.steps.push_back(std::move(step));
 
@@ -196,7 +212,8 @@ class StepPlanner {
       Shape counts;
       const std::vector<Cut>& tasks = tiler_.tile(job.source, nodes)->tasks;
       for (std::size_t dim = 0; dim < tasks.size(); ++dim) {
-        if (has(group.members[member].reduced, tasks[dim].axis)) counts.push_back(draft_.plan.codes[built.code].grid[dim]);
+        if (has(group.members[member].reduced, tasks[dim].axis))
+          counts.push_back(draft_.plan.codes[built.code].grid[dim]);
       }
       add_combination(job, group.members[member].node, storages, counts);
     }
@@ -219,8 +236,10 @@ class StepPlanner {
     graph.set_label(original.label);
     Compute total{join(shape, counts), rank, {}, job.source.primitives[node].compute.combiner};
     for (const ValueId result : original.results) {
-      const Tensor partial = add_input(graph, "", {job.source.graph.type(result).element, join(counts, shape)});
-      total.terms.push_back(partial.at(join(axis_range(rank, static_cast<int>(counts.size())), axis_range(0, rank))));
+      const Tensor partial =
+          add_input(graph, "", {job.source.graph.type(result).element, join(counts, shape)});
+      total.terms.push_back(
+          partial.at(join(axis_range(rank, static_cast<int>(counts.size())), axis_range(0, rank))));
       storages.push_back(job.storage_of[result]);
     }
     for (const Tensor& result : add_node(graph, std::move(total))) add_output(result);
@@ -248,7 +267,8 @@ class StepPlanner {
 
 }  // namespace
 
-Draft plan_steps(const PrimitiveGraph& source, const std::vector<Group>& groups, Tiler& tiler, const CompileOptions& options) {
+Draft plan_steps(const PrimitiveGraph& source, const std::vector<Group>& groups, Tiler& tiler,
+                 const CompileOptions& options) {
   return StepPlanner(tiler, options).plan(source, groups);
 }
 

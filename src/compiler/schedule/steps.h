@@ -12,8 +12,10 @@ struct Draft {
   std::vector<kernel::Kernel> kernels;
 };
 
-/// Makes a step of each group, in order. It gives values their storage, in place where that is safe, and derives
-/// each task's dependencies from the tiles that it reads. Partial results get a step that combines them.
-Draft plan_steps(const PrimitiveGraph& source, const std::vector<Group>& groups, Tiler& tiler, const CompileOptions& options);
+/// Makes a step of each group, in order. It gives values their storage, in place where that is safe, and
+/// derives each task's dependencies from the tiles that it reads. Partial results get a step that combines
+/// them.
+Draft plan_steps(const PrimitiveGraph& source, const std::vector<Group>& groups, Tiler& tiler,
+                 const CompileOptions& options);
 
 }  // namespace vitrail

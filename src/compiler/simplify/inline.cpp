@@ -38,7 +38,8 @@ bool is_free(const Scalar& definition) {
 
 /// Whether an access reads each element of its tensor at the point with the same coordinates.
 bool is_identity(const Graph& graph, const Access& access, const Shape& extents) {
-  if (!access.valid.empty() || !access.lookups.empty() || graph.type(access.value).shape != extents) return false;
+  if (!access.valid.empty() || !access.lookups.empty() || graph.type(access.value).shape != extents)
+    return false;
   for (int dim = 0; dim < extents.size(); ++dim) {
     if (extents[dim] != 1 && access.indices[dim] != Index::axis(dim)) return false;
   }
@@ -46,7 +47,8 @@ bool is_identity(const Graph& graph, const Access& access, const Shape& extents)
 }
 
 /// Inlines the elementwise producers of the loads that `wanted` picks.
-void inline_loads(const Graph& graph, Compute& compute, const std::function<bool(const Access&, const Scalar&)>& wanted) {
+void inline_loads(const Graph& graph, Compute& compute,
+                  const std::function<bool(const Access&, const Scalar&)>& wanted) {
   for (Scalar& term : compute.terms) {
     term = rewrite(term, [&](const Scalar& x) {
       if (x.op() != Op::load || !x.operands().empty()) return x;
@@ -73,19 +75,22 @@ std::vector<int> count_reads(const Graph& graph) {
 
 Graph inline_views(const Graph& graph) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
-  return without_dead_nodes(transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
-    if (auto* compute = std::get_if<Compute>(&operation)) {
-      inline_loads(target, *compute, [](const Access&, const Scalar& definition) { return is_free(definition); });
-      for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
-      const Scalar& term = compute->terms[0];
-      if (!compute->combiner && term.op() == Op::load && is_identity(target, term.access(), compute->extents)) {
-        return {term.access().value};
-      }
-    }
-    std::vector<ValueId>& results = known[digest_of(operation)];
-    if (results.empty()) results = target.add(std::move(operation));
-    return results;
-  }));
+  return without_dead_nodes(
+      transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
+        if (auto* compute = std::get_if<Compute>(&operation)) {
+          inline_loads(target, *compute,
+                       [](const Access&, const Scalar& definition) { return is_free(definition); });
+          for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
+          const Scalar& term = compute->terms[0];
+          if (!compute->combiner && term.op() == Op::load &&
+              is_identity(target, term.access(), compute->extents)) {
+            return {term.access().value};
+          }
+        }
+        std::vector<ValueId>& results = known[digest_of(operation)];
+        if (results.empty()) results = target.add(std::move(operation));
+        return results;
+      }));
 }
 
 Graph inline_single_uses(const Graph& graph) {

@@ -4,11 +4,12 @@
 
 namespace vitrail {
 
-/// Folds views (reshapes, transposes, slices, widening casts) and constants into the index maps of their readers,
-/// and merges nodes that compute the same thing.
+/// Folds views (reshapes, transposes, slices, widening casts) and constants into the index maps of their
+/// readers, and merges nodes that compute the same thing.
 Graph inline_views(const Graph& graph);
 
-/// Fusion at the register level: an elementwise node moves into its only reader, if that reads each element once.
+/// Fusion at the register level: an elementwise node moves into its only reader, if that reads each element
+/// once.
 Graph inline_single_uses(const Graph& graph);
 
 /// Copies each output that is an input or an earlier output, so that every output has a node to write it.

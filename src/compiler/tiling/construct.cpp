@@ -39,7 +39,9 @@ std::vector<int64_t> sorted_and_distinct(std::vector<int64_t> sizes) {
 std::vector<int64_t> even_sizes(const TileGraph::Axis& axis, int workers, int64_t smallest) {
   std::vector<int64_t> sizes;
   for (const int64_t step : aligned_steps(axis)) {
-    const auto add = [&](int64_t parts) { sizes.push_back(round_up(std::max(ceil_div(axis.size, parts), smallest), step)); };
+    const auto add = [&](int64_t parts) {
+      sizes.push_back(round_up(std::max(ceil_div(axis.size, parts), smallest), step));
+    };
     for (int64_t parts = 1; parts < 2 * ceil_div(axis.size, step); parts *= 2) {
       add(parts);
       add(parts * 3);
@@ -63,7 +65,8 @@ std::vector<int64_t> strip_sizes(const TileGraph::Axis& axis, int lanes) {
 
 class Grower {
  public:
-  Grower(const TileGraph& group, const Skeleton& skeleton, const Machine& machine) : group_(group), machine_(machine) {
+  Grower(const TileGraph& group, const Skeleton& skeleton, const Machine& machine)
+      : group_(group), machine_(machine) {
     for (int index = 0; index < group.axes.size(); ++index) {
       const TileGraph::Axis& axis = group.axes[index];
       const bool splits = has(skeleton.split, index);
@@ -75,7 +78,8 @@ class Grower {
       }
     }
     if (skeleton.strip >= 0) {
-      dials_.push_back({skeleton.strip, Dial::Role::strip, strip_sizes(group.axes[skeleton.strip], machine.lanes())});
+      dials_.push_back(
+          {skeleton.strip, Dial::Role::strip, strip_sizes(group.axes[skeleton.strip], machine.lanes())});
     }
     setting_.assign(dials_.size(), 0);
     cost_ = evaluate(setting_);
@@ -107,7 +111,8 @@ class Grower {
     for (bool improved = true; improved;) {
       improved = false;
       for (int dial = 0; dial < dials_.size(); ++dial) {
-        for (const int change : {1, -1, 2, -2, 3, -3, 1000}) improved |= try_setting(moved(setting_, dial, change));
+        for (const int change : {1, -1, 2, -2, 3, -3, 1000})
+          improved |= try_setting(moved(setting_, dial, change));
       }
       if (improved) continue;
       // Trading one axis for another keeps the footprint and the number of tasks.
@@ -162,8 +167,10 @@ class Grower {
       const TileGraph::Axis& axis = group_.axes[dial.axis];
       const Cut cut{dial.axis, dial.sizes[setting[index]]};
       const auto outer = std::ranges::find(tiling_.tasks, cut.axis, &Cut::axis);
-      const bool whole = cut.tile >= std::min(axis.size, outer == tiling_.tasks.end() ? axis.size : outer->tile);
-      // A dynamic size may turn out larger than the typical one, so tasks cut it even where one tile would do.
+      const bool whole =
+          cut.tile >= std::min(axis.size, outer == tiling_.tasks.end() ? axis.size : outer->tile);
+      // A dynamic size may turn out larger than the typical one, so tasks cut it even where one tile would
+      // do.
       const bool grows = !axis.extent.is_constant() && dial.role == Dial::Role::task;
       if (!whole || grows) (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
@@ -186,7 +193,8 @@ Mask strip_axes(const TileGraph& group) {
   for (const TileGraph::Member& member : group.members) {
     const Primitive& primitive = *member.primitive;
     if (primitive.product) rows |= bit(member.axis_of[primitive.product->row_axis]);
-    const double points = std::accumulate(primitive.sizes.begin(), primitive.sizes.end(), 1.0, std::multiplies());
+    const double points =
+        std::accumulate(primitive.sizes.begin(), primitive.sizes.end(), 1.0, std::multiplies());
     if (points <= most_points) continue;
     most_points = points;
     outer = bit(member.lane_axis());
@@ -206,13 +214,16 @@ Mask strip_axes(const TileGraph& group) {
 std::vector<Skeleton> skeletons(const TileGraph& group) {
   Mask splittable = 0;
   Mask cheap = 0;  // Splitting a product's depth multiplies a large result; splitting another sum does not.
-  for (int axis = 0; axis < group.axes.size(); ++axis) splittable |= group.axes[axis].parallel && group.axes[axis].reduced ? bit(axis) : 0;
+  for (int axis = 0; axis < group.axes.size(); ++axis)
+    splittable |= group.axes[axis].parallel && group.axes[axis].reduced ? bit(axis) : 0;
   cheap = splittable;
-  for (const TileGraph::Member& member : group.members) cheap &= member.primitive->product ? ~member.reduced : ~Mask{0};
+  for (const TileGraph::Member& member : group.members)
+    cheap &= member.primitive->product ? ~member.reduced : ~Mask{0};
 
   std::vector<Skeleton> all;
   const Mask strips = strip_axes(group);
-  for (const int64_t split : sorted_and_distinct({0, static_cast<int64_t>(cheap), static_cast<int64_t>(splittable)})) {
+  for (const int64_t split :
+       sorted_and_distinct({0, static_cast<int64_t>(cheap), static_cast<int64_t>(splittable)})) {
     if (strips == 0) all.push_back({static_cast<Mask>(split), -1});
     for (const int strip : Bits{strips}) all.push_back({static_cast<Mask>(split), strip});
   }
@@ -238,7 +249,10 @@ Tiling fixed_tiling(const TileGraph& group, const Machine& machine) {
   Tiling tiling;
   for (int index = 0; index < group.axes.size(); ++index) {
     const TileGraph::Axis& axis = group.axes[index];
-    if (axis.parallel && !axis.reduced) tiling.tasks.push_back({index, axis.size <= tile && axis.lanes * axis.rows * axis.alignment == 1 ? 1 : round_up(tile, axis.alignment)});
+    if (axis.parallel && !axis.reduced)
+      tiling.tasks.push_back({index, axis.size <= tile && axis.lanes * axis.rows * axis.alignment == 1
+                                         ? 1
+                                         : round_up(tile, axis.alignment)});
   }
   tiling.cycles = model_cost(group, tiling, machine).cycles;
   return tiling;

@@ -10,10 +10,12 @@ namespace {
 constexpr double kernel_cycles = 1500;  // Handing a kernel's results to other workers.
 constexpr double task_cycles = 300;
 constexpr double statement_cycles = 12;
-constexpr double register_tile_steps = 5;  // Starting and storing a register tile, in steps of its inner loop.
-constexpr double run_start_bytes = 128;    // What is lost before the prefetcher follows a new run of addresses.
-constexpr double stall_share = 0.04;       // Of the longest task: small tasks let others cover for a stalled core.
-constexpr double longest_sum = 4096;       // Terms added one after another, before rounding error calls for a split.
+constexpr double register_tile_steps =
+    5;                                   // Starting and storing a register tile, in steps of its inner loop.
+constexpr double run_start_bytes = 128;  // What is lost before the prefetcher follows a new run of addresses.
+constexpr double stall_share = 0.04;  // Of the longest task: small tasks let others cover for a stalled core.
+constexpr double longest_sum =
+    4096;  // Terms added one after another, before rounding error calls for a split.
 
 /// How one axis is divided: into tasks, and each task's share into a loop's iterations.
 struct Division {
@@ -80,7 +82,8 @@ class Model {
     }
     const double waves = std::ceil(tasks_ / machine_.workers);
     const double stalls = machine_.workers > 1 ? stall_share * longest_task_ : 0;
-    return {work, fixed + (work * (std::max(waves / tasks_, longest_task_) + stalls)), working_sets_[loops_.empty() ? 0 : 1], tasks_};
+    return {work, fixed + (work * (std::max(waves / tasks_, longest_task_) + stalls)),
+            working_sets_[loops_.empty() ? 0 : 1], tasks_};
   }
 
  private:
@@ -88,7 +91,8 @@ class Model {
   double tile_bytes(const TileGraph::Use& use, Mask cut_axes) const {
     const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
     double bytes = tensor.element_bytes;
-    for (const int axis : Bits{use.axes}) bytes *= has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task();
+    for (const int axis : Bits{use.axes})
+      bytes *= has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task();
     return std::min(bytes, tensor.bytes);
   }
 
@@ -110,7 +114,8 @@ class Model {
       for (const TileGraph::Use& use : group_.uses) {
         if (level > 0 && !has(group_.members[use.member].axes, loops_[level - 1].axis)) continue;
         const Mask reused = group_.tensors[use.tensor].stored ? 0 : scopes_[use.tensor];
-        largest[use.tensor] = std::max(largest[use.tensor], tile_bytes(use, axes_of_loops(first_bits(level) | reused)));
+        largest[use.tensor] =
+            std::max(largest[use.tensor], tile_bytes(use, axes_of_loops(first_bits(level) | reused)));
       }
       working_sets_[level] = 0;
       for (const double bytes : largest) working_sets_[level] += bytes;
@@ -136,7 +141,9 @@ class Model {
     }
   }
 
-  double live_share(const TileGraph::Member& member) const { return is_subset(masked_axes_, member.axes) ? live_share_ : 1; }
+  double live_share(const TileGraph::Member& member) const {
+    return is_subset(masked_axes_, member.axes) ? live_share_ : 1;
+  }
 
   double executions(const TileGraph::Member& member) const {
     double count = tasks_;
@@ -170,11 +177,14 @@ class Model {
       return static_cast<double>(length - rest + (rest > 0 ? std::max(rest + 1, height / 2) : 0));
     });
     const double vectors = columns.padded(machine_.lanes()) / machine_.lanes();
-    const double steps = depth.total([&](int64_t length) { return static_cast<double>(ceil_div(length, form.dot.group)) + register_tile_steps; });
+    const double steps = depth.total([&](int64_t length) {
+      return static_cast<double>(ceil_div(length, form.dot.group)) + register_tile_steps;
+    });
     const double panel_bytes = columns.per_iteration() * depth.per_iteration() * size_of(form.dot.vector);
-    const double streaming = machine_.vector_bytes * beyond_second_level(1.1 * panel_bytes) / static_cast<double>(height);
-    return repeats(member, bit(form.row_axis) | bit(form.column_axis) | bit(form.depth_axis)) * row_count * vectors * steps *
-           ((1.0 / machine_.fma_units) + streaming);
+    const double streaming =
+        machine_.vector_bytes * beyond_second_level(1.1 * panel_bytes) / static_cast<double>(height);
+    return repeats(member, bit(form.row_axis) | bit(form.column_axis) | bit(form.depth_axis)) * row_count *
+           vectors * steps * ((1.0 / machine_.fma_units) + streaming);
   }
 
   double arithmetic_cycles(const TileGraph::Member& member) const {
@@ -194,7 +204,8 @@ class Model {
       vector_cycles += 1;
     }
     const double row_cycles = primitive.lane_axis >= primitive.compute.rank ? 10 : 2;
-    return starts + (rows * ((along.padded(lanes) / lanes * vector_cycles) + (along.tasks * along.iterations * row_cycles)));
+    return starts + (rows * ((along.padded(lanes) / lanes * vector_cycles) +
+                             (along.tasks * along.iterations * row_cycles)));
   }
 
   /// The longest chain of additions into one accumulator, if a split could shorten it.
@@ -230,7 +241,9 @@ class Model {
   }
 
   double reuse_cycles(double working_set, bool hidden_behind_arithmetic) const {
-    const double second = hidden_behind_arithmetic ? 0 : miss_rate(working_set, machine_.caches[0]) / machine_.caches[1].bytes_per_cycle;
+    const double second = hidden_behind_arithmetic ? 0
+                                                   : miss_rate(working_set, machine_.caches[0]) /
+                                                         machine_.caches[1].bytes_per_cycle;
     return second + beyond_second_level(working_set);
   }
 
@@ -241,7 +254,8 @@ class Model {
     const double distance = (1.1 * static_cast<double>(machine_.caches[1].bytes)) + (2 * tensor.bytes);
     const double run = tensor.element_bytes * (use.unit_axis < 0 ? 1 : axes_[use.unit_axis].per_iteration());
     const bool whole_rows = use.unit_axis < 0 || axes_[use.unit_axis].loop_tile == axes_[use.unit_axis].size;
-    return beyond_second_level(distance) * (use.writes ? 1.5 : 1) * (whole_rows ? 1 : 1 + (run_start_bytes / run));
+    return beyond_second_level(distance) * (use.writes ? 1.5 : 1) *
+           (whole_rows ? 1 : 1 + (run_start_bytes / run));
   }
 
   double traffic_cycles(int index) const {
@@ -258,13 +272,15 @@ class Model {
         const int axis = loops_[level].axis;
         if (!has(member.axes & ~use.axes, axis)) continue;
         const double once = bytes / axes_[axis].iterations;
-        cycles += (bytes - once) * live_share(member) * reuse_cycles(working_sets_[level + 1], hidden) * (use.writes ? 1.5 : 1);
+        cycles += (bytes - once) * live_share(member) * reuse_cycles(working_sets_[level + 1], hidden) *
+                  (use.writes ? 1.5 : 1);
         bytes = once;
       }
       const double fresh = tensor.stored ? std::max(bytes - fetched, 0.0) : 0;
       fetched += fresh;
       if (fresh > 0) cycles += fresh * first_touch_cycles(use);
-      cycles += (bytes - fresh) * live_share(member) * reuse_cycles(working_sets_[std::bit_width(scopes_[index])], hidden);
+      cycles += (bytes - fresh) * live_share(member) *
+                reuse_cycles(working_sets_[std::bit_width(scopes_[index])], hidden);
       // Partial results are read again to be combined.
       if (use.writes && (member.reduced & task_axes_) != 0) cycles += 2 * bytes * first_touch_cycles(use);
     }
@@ -287,6 +303,8 @@ class Model {
 
 }  // namespace
 
-Cost model_cost(const TileGraph& group, const Tiling& tiling, const Machine& machine) { return Model(group, tiling, machine).cost(); }
+Cost model_cost(const TileGraph& group, const Tiling& tiling, const Machine& machine) {
+  return Model(group, tiling, machine).cost();
+}
 
 }  // namespace vitrail

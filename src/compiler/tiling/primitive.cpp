@@ -34,8 +34,10 @@ Compute scatter_as_compute(Graph& graph, const Scatter& scatter) {
   const Tensor rows(graph, scatter.rows);
   Axes update = axis_range(0, base.rank());
   update[0] = Index::axis(base.rank());
-  Compute compute{join(base.shape(), {rows.size(0)}), base.rank(),
-                  {base.at(axis_range(0, base.rank())), rows(update[0]), Tensor(graph, scatter.updates).at(update)}};
+  Compute compute{
+      join(base.shape(), {rows.size(0)}),
+      base.rank(),
+      {base.at(axis_range(0, base.rank())), rows(update[0]), Tensor(graph, scatter.updates).at(update)}};
   for (Scalar& term : compute.terms) term = simplify(term, compute.extents);
   return compute;
 }
@@ -58,7 +60,8 @@ Read describe_read(const Graph& graph, const Scalar& load, const Shape& extents)
 }
 
 /// Cycles for one vector of points, were the vectors to run along `axis`.
-double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts, int axis, const Machine& machine) {
+double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts, int axis,
+                    const Machine& machine) {
   const Compute& compute = primitive.compute;
   const double scattered = 2.0 * machine.lanes();
   double instructions = 1;
@@ -69,7 +72,8 @@ double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts
     if (has(read.axes, axis)) instructions += read.unit_axis == axis ? 1 : scattered;
   }
   if (compute.combiner) {
-    for (const Scalar& part : subexpressions(compute.combiner->combine)) instructions += instruction_count(part.op());
+    for (const Scalar& part : subexpressions(compute.combiner->combine))
+      instructions += instruction_count(part.op());
   }
   if (axis >= 0 && axis < compute.rank && primitive.kind != Primitive::Kind::pack) {
     const bool unit = product(std::span(compute.extents).first(compute.rank).subspan(axis + 1)) == 1;
@@ -89,7 +93,9 @@ void choose_lane_axis(Primitive& primitive, const Machine& machine) {
     const int64_t size = primitive.sizes[axis];
     const double cycles = cycles_along(primitive, parts, axis, machine);
     const double row_overhead = axis < primitive.compute.rank ? 2 : 10;
-    const double per_point = ((cycles * static_cast<double>(ceil_div(size, machine.lanes()))) + row_overhead) / static_cast<double>(size);
+    const double per_point =
+        ((cycles * static_cast<double>(ceil_div(size, machine.lanes()))) + row_overhead) /
+        static_cast<double>(size);
     if (primitive.lane_axis < 0 || per_point < least) {
       least = per_point;
       primitive.lane_axis = axis;
@@ -100,11 +106,14 @@ void choose_lane_axis(Primitive& primitive, const Machine& machine) {
 
 Digest form_of(const Graph& graph, const Node& node, const Primitive& primitive) {
   const std::vector<ValueId>& operands = primitive.operands;
-  const auto position = [&](ValueId value) { return static_cast<int>(std::ranges::find(operands, value) - operands.begin()); };
+  const auto position = [&](ValueId value) {
+    return static_cast<int>(std::ranges::find(operands, value) - operands.begin());
+  };
   Digest form = digest_of(rename_operands(node.operation, position));
   for (const ValueId operand : operands) {
     const auto* source = std::get_if<Compute>(&graph.producer(operand).operation);
-    form.add(graph.type(operand).element).add(source != nullptr && source->packing ? source->packing->panel : -1);
+    form.add(graph.type(operand).element)
+        .add(source != nullptr && source->packing ? source->packing->panel : -1);
     for (const Index& size : graph.type(operand).shape) form.add(digest_of(size));
   }
   for (const Index& condition : primitive.support) form.add(digest_of(condition));
@@ -150,7 +159,8 @@ PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
   const std::vector<int64_t> symbols = graph.typical_sizes();
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     const TensorType& type = graph.type(value);
-    bytes.push_back(static_cast<double>(evaluate(product(type.shape), {.symbols = symbols})) * size_of(type.element));
+    bytes.push_back(static_cast<double>(evaluate(product(type.shape), {.symbols = symbols})) *
+                    size_of(type.element));
   }
 }
 

@@ -19,7 +19,8 @@ struct Read {
 struct Primitive {
   enum class Kind : std::uint8_t { input, sweep, pack, product, scatter };
   Kind kind = Kind::input;
-  /// A scatter has its result's axes and then one for the updates; its terms are the base, the row and the update.
+  /// A scatter has its result's axes and then one for the updates; its terms are the base, the row and the
+  /// update.
   Compute compute;
   std::vector<int64_t> sizes;  ///< The typical extent of each axis.
   Mask untiled = 0;            ///< Axes that no loop may cut.

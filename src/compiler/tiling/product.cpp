@@ -15,7 +15,8 @@ constexpr int64_t shortest_side = 4;
 double step_cycles(const Machine& machine, int64_t rows, int64_t vectors) {
   if (rows == 0 || vectors == 0) return 0;
   constexpr double load_ports = 2;
-  const double stream = static_cast<double>(vectors * machine.vector_bytes) / (0.5 * machine.caches[1].bytes_per_cycle);
+  const double stream =
+      static_cast<double>(vectors * machine.vector_bytes) / (0.5 * machine.caches[1].bytes_per_cycle);
   const double loads = static_cast<double>(rows + vectors) / load_ports;
   const double arithmetic = static_cast<double>(rows * vectors) / machine.fma_units;
   // Loads are not quite free even while they hide behind the arithmetic.
@@ -31,9 +32,11 @@ int longest_axis(Mask candidates, const std::vector<int64_t>& extents) {
 }
 
 bool streams_in_place(const Graph& graph, const Compute& product, const ProductForm& form) {
-  if (form.left.op() != Op::load || !form.left.operands().empty() || !form.left.access().valid.empty()) return false;
+  if (form.left.op() != Op::load || !form.left.operands().empty() || !form.left.access().valid.empty())
+    return false;
   return dense_stride(graph, form.left.access(), form.depth_axis) == Index(1) &&
-         dense_stride(graph, form.left.access(), form.row_axis) && product.extents[form.depth_axis] % form.dot.group == 0;
+         dense_stride(graph, form.left.access(), form.row_axis) &&
+         product.extents[form.depth_axis] % form.dot.group == 0;
 }
 
 /// An input is in memory already, so its conversion is better done while packing than stored as well.
@@ -47,8 +50,10 @@ Scalar with_input_casts_inlined(const Graph& graph, const Scalar& operand) {
   });
 }
 
-/// Adds a packed copy of `operand`, whose last dimensions are the product's axes `outer` and `inner`, and reads it.
-Scalar packed(Graph& graph, const Compute& product, const Scalar& operand, int outer, int inner, Packing packing) {
+/// Adds a packed copy of `operand`, whose last dimensions are the product's axes `outer` and `inner`, and
+/// reads it.
+Scalar packed(Graph& graph, const Compute& product, const Scalar& operand, int outer, int inner,
+              Packing packing) {
   std::vector<int> axes;
   for (const int axis : Bits{operand.axes() & ~bit(outer) & ~bit(inner)}) axes.push_back(axis);
   axes.insert(axes.end(), {outer, inner});
@@ -70,7 +75,8 @@ Scalar packed(Graph& graph, const Compute& product, const Scalar& operand, int o
 DotInstruction choose_dot(const Machine& machine, DType left, DType right, DType sum) {
   DotInstruction best{sum, sum, sum, 1, ""};
   for (const DotInstruction& dot : machine.dots) {
-    if (dot.accumulator == sum && dot.group > best.group && is_widening(left, dot.broadcast) && is_widening(right, dot.vector)) {
+    if (dot.accumulator == sum && dot.group > best.group && is_widening(left, dot.broadcast) &&
+        is_widening(right, dot.vector)) {
       best = dot;
     }
   }
@@ -90,8 +96,10 @@ RegisterTile choose_register_tile(const Machine& machine, int64_t rows, int64_t 
              step_cycles(machine, strip_rows, all_vectors % vectors);
     };
     // A width that is no power of two fits few tile sizes, so it must win clearly.
-    const double handicap = std::has_single_bit(static_cast<unsigned>(vectors)) || vectors == all_vectors ? 1 : 1.03;
-    const double cycles = handicap * ((static_cast<double>(rows / height) * strip(height)) + strip(rows % height));
+    const double handicap =
+        std::has_single_bit(static_cast<unsigned>(vectors)) || vectors == all_vectors ? 1 : 1.03;
+    const double cycles =
+        handicap * ((static_cast<double>(rows / height) * strip(height)) + strip(rows % height));
     if (vectors == 1 || cycles < least) {
       least = cycles;
       best = {height, vectors};
@@ -100,16 +108,19 @@ RegisterTile choose_register_tile(const Machine& machine, int64_t rows, int64_t 
   return best;
 }
 
-std::optional<ProductForm> match_product(const Compute& compute, std::span<const int64_t> sizes, const Machine& machine) {
+std::optional<ProductForm> match_product(const Compute& compute, std::span<const int64_t> sizes,
+                                         const Machine& machine) {
   const Scalar& term = compute.terms[0];
-  if (!compute.combiner || term.op() != Op::multiply || size_of(term.type()) != 4 || !compute.combiner->is_sum()) {
+  if (!compute.combiner || term.op() != Op::multiply || size_of(term.type()) != 4 ||
+      !compute.combiner->is_sum()) {
     return std::nullopt;
   }
   const std::vector<int64_t> extents = evaluate(compute.extents, {.symbols = sizes});
   ProductForm form{.column_axis = compute.rank - 1, .left = term.operand(0), .right = term.operand(1)};
   while (form.column_axis >= 0 && compute.extents[form.column_axis] == 1) --form.column_axis;
   if (has(form.left.axes(), form.column_axis)) std::swap(form.left, form.right);
-  if (has(form.left.axes(), form.column_axis) || !has(form.right.axes(), form.column_axis)) return std::nullopt;
+  if (has(form.left.axes(), form.column_axis) || !has(form.right.axes(), form.column_axis))
+    return std::nullopt;
 
   const Mask parallel = first_bits(compute.rank);
   form.row_axis = longest_axis(form.left.axes() & ~form.right.axes() & parallel, extents);
@@ -134,9 +145,10 @@ Graph stage_products(const Graph& graph, const Machine& machine) {
       const int group = form->dot.group;
       const Scalar right = packed(target, *compute, form->right, form->depth_axis, form->column_axis,
                                   {form->tile.vectors * machine.lanes(), group});
-      const Scalar left = streams_in_place(target, *compute, *form)
-                              ? form->left
-                              : packed(target, *compute, form->left, form->row_axis, form->depth_axis, {0, group});
+      const Scalar left =
+          streams_in_place(target, *compute, *form)
+              ? form->left
+              : packed(target, *compute, form->left, form->row_axis, form->depth_axis, {0, group});
       compute->terms = {left * right};
     }
     return target.add(std::move(operation));

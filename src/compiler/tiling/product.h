@@ -22,14 +22,16 @@ struct ProductForm {
   int row_axis = -1;
   int column_axis = -1;
   int depth_axis = -1;
-  Scalar left;   ///< Does not vary along the columns. It has the type that the instruction takes, as has `right`.
-  Scalar right;  ///< Does not vary along the rows.
+  Scalar
+      left;  ///< Does not vary along the columns. It has the type that the instruction takes, as has `right`.
+  Scalar right;        ///< Does not vary along the rows.
   DotInstruction dot;  ///< With no intrinsic, it stands for an ordinary multiply and add.
   RegisterTile tile;
 };
 
 /// Empty unless the node has that form, with enough rows and columns to repay packing.
-std::optional<ProductForm> match_product(const Compute& compute, std::span<const int64_t> sizes, const Machine& machine);
+std::optional<ProductForm> match_product(const Compute& compute, std::span<const int64_t> sizes,
+                                         const Machine& machine);
 
 /// Gives each product operands that its inner loop can stream, by adding packing nodes. Fusion then decides
 /// whether a pack joins its product, joins its producer, or runs alone.

@@ -28,12 +28,14 @@ Conditions support_of(const Scalar& root, double fill, const std::vector<Conditi
     const auto take = [&](const Scalar& operand) { found.insert(of(operand).begin(), of(operand).end()); };
     if (x.op() == Op::inside) found.insert(x.index());
     if (x.op() == Op::cast || x.op() == Op::negate) take(x.operand(0));
-    if (x.op() == Op::multiply || x.op() == Op::logical_and || (x.op() == Op::select && x.operand(2).is_constant(0))) {
+    if (x.op() == Op::multiply || x.op() == Op::logical_and ||
+        (x.op() == Op::select && x.operand(2).is_constant(0))) {
       take(x.operand(0));
       take(x.operand(1));
     }
     if (x.op() == Op::load && x.operands().empty()) {
-      for (const Index& condition : zero_outside[x.access().value]) found.insert(compose(condition, x.access().indices));
+      for (const Index& condition : zero_outside[x.access().value])
+        found.insert(compose(condition, x.access().indices));
     }
     while (found.size() > most_conditions) found.erase(found.begin());
     if (!found.empty()) nonzero[x.digest()] = std::move(found);
@@ -55,7 +57,8 @@ std::vector<std::vector<Index>> reduction_supports(const Graph& graph) {
       continue;
     }
     for (std::size_t i = 0; i < compute->terms.size(); ++i) {
-      const Conditions own = support_of(compute->terms[i], compute->combiner->identity[i].value(), zero_outside);
+      const Conditions own =
+          support_of(compute->terms[i], compute->combiner->identity[i].value(), zero_outside);
       if (i == 0) support.assign(own.begin(), own.end());
       std::erase_if(support, [&](const Index& condition) { return !own.contains(condition); });
     }
@@ -63,7 +66,8 @@ std::vector<std::vector<Index>> reduction_supports(const Graph& graph) {
   return supports;
 }
 
-double density_of(std::span<const Index> conditions, std::span<const int64_t> extents, std::span<const int64_t> symbols) {
+double density_of(std::span<const Index> conditions, std::span<const int64_t> extents,
+                  std::span<const int64_t> symbols) {
   if (conditions.empty()) return 1;
   constexpr int samples = 256;
   std::minstd_rand random;

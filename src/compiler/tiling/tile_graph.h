@@ -30,8 +30,8 @@ struct TileGraph {
     Mask reduced = 0;
     Mask inputs = 0;  ///< The members that it reads directly.
     Mask descendants = 0;
-    bool escapes = false;   ///< A result is needed outside the group.
-    bool distinct = true;   ///< No two of its axes are joined.
+    bool escapes = false;  ///< A result is needed outside the group.
+    bool distinct = true;  ///< No two of its axes are joined.
 
     int lane_axis() const { return primitive->lane_axis < 0 ? -1 : axis_of[primitive->lane_axis]; }
   };
@@ -71,8 +71,9 @@ struct Cut {
   int64_t tile = 1;
 };
 
-/// How a group runs. Every member runs in every task. Within a task, a member is inside exactly the loops whose
-/// axes it has: what does not depend on a loop is hoisted before it, and what needs its reduction follows it.
+/// How a group runs. Every member runs in every task. Within a task, a member is inside exactly the loops
+/// whose axes it has: what does not depend on a loop is hoisted before it, and what needs its reduction
+/// follows it.
 struct Tiling {
   std::vector<Cut> tasks;
   std::vector<Cut> loops;  ///< Outermost first. An axis appears once at most.
