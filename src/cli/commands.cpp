@@ -1,0 +1,61 @@
+#include "cli/commands.h"
+
+#include <cerrno>
+#include <cmath>
+#include <cstdio>
+#include <system_error>
+
+#include "cli/stop_signals.h"
+#include "train/config_file.h"
+#include "train/evaluate.h"
+#include "train/progress_display.h"
+#include "train/results_json.h"
+
+namespace vitrail {
+namespace {
+
+void print(const std::string& text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+void print_line(const std::string& line) { print(line.ends_with('\n') ? line : line + '\n'); }
+
+}  // namespace
+
+int run_train(const Invocation& invocation) {
+  const TrainOptions options = train_options(invocation.config_file, invocation.settings);
+  ProgressDisplay display(stderr, invocation.quiet);
+  const TrainResult result = train(options, display.callbacks(defer_signals()));
+  display.show_result(result);
+  if (invocation.json) print_line(result_json(result));
+  return result.finished ? exit_done : exit_failed;
+}
+
+int run_generate(const Invocation& invocation) {
+  const auto options = options_from<GenerateOptions>(invocation.settings);
+  if (invocation.json) {
+    print_line(result_json(generate(options)));
+  } else {
+    generate(options, {.on_text = print});
+    print("\n");
+  }
+  return exit_done;
+}
+
+int run_eval(const Invocation& invocation) {
+  const Score score = evaluate(options_from<EvaluateOptions>(invocation.settings)).value();
+  print_line(invocation.json ? result_json(score)
+                             : fmt::format("loss {:.4f}  perplexity {:.4f}  tokens {}", score.loss,
+                                           std::exp(score.loss), score.tokens));
+  return exit_done;
+}
+
+int run_explain(const Invocation& invocation) {
+  const Explanation explanation = explain(options_from<ExplainOptions>(invocation.settings));
+  print_line(invocation.json ? result_json(explanation) : explanation.text);
+  return exit_done;
+}
+
+}  // namespace vitrail
