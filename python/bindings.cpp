@@ -4,6 +4,7 @@
 
 #include "machine/machine.h"
 #include "support/error.h"
+#include "training_bindings.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -24,4 +25,5 @@ NB_MODULE(_native, module) {
 
   module.def("describe_host", &vitrail::describe_host, "threads"_a = nb::none(),
              "This computer as the compiler sees it: workers, vector unit and caches.");
+  vitrail::bind_training(module);
 }
