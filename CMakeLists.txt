@@ -44,5 +44,6 @@ endif()
 
 if(VITRAIL_TESTS)
   enable_testing()
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()
