@@ -8,3 +8,7 @@ target_include_directories(vitrail_tests PRIVATE .)
 target_link_libraries(vitrail_tests PRIVATE vitrail_core GTest::gmock GTest::gtest_main)
 gtest_discover_tests(vitrail_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
                      PROPERTIES TIMEOUT 600)
+
+if(VITRAIL_PYTHON)
+  add_subdirectory(python)
+endif()

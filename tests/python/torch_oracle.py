@@ -31,7 +31,7 @@ def random_batches(shape, count):
 class TorchTrainer:
     """Has the methods of `trainer_probe.Trainer`. The precision is "fp64", or "bf16" for autocast."""
 
-    def __init__(self, shape, weights, precision):
+    def __init__(self, shape, weights, precision, epsilon=1e-8):
         config = GPT2Config(
             n_layer=shape.layers,
             n_embd=shape.width,
@@ -51,7 +51,7 @@ class TorchTrainer:
         groups = [
             {"params": [p], "weight_decay": 0.1 if p.ndim == 2 else 0} for p in self.parameters.values()
         ]
-        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), eps=1e-8)
+        self.optimizer = torch.optim.AdamW(groups, betas=(0.9, 0.99), eps=epsilon)
 
     def loss_sum(self, tokens, targets):
         return self._loss(tokens, targets, "sum").item()

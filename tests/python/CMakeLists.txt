@@ -1,0 +1,2 @@
+nanobind_add_module(trainer_probe NB_SUPPRESS_WARNINGS trainer_probe.cpp)
+target_link_libraries(trainer_probe PRIVATE vitrail_shared)
