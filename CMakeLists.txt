@@ -40,6 +40,7 @@ if(VITRAIL_PYTHON)
                   OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
   find_package(nanobind REQUIRED CONFIG)
   add_subdirectory(python)
+  include(cmake/notices.cmake)
 endif()
 
 if(VITRAIL_TESTS)

@@ -9,7 +9,7 @@ sudo := $(if $(filter 0,$(shell id -u)),,sudo)
 debian_packages := $(shell grep '^[a-z]' scripts/debian-packages.txt)
 cpp_files = $$(find bench python src tests -name '*.cpp' -o -name '*.h')
 
-# The wheel's build tree takes the same options as build/, so ccache supplies its objects.
+# build-wheel/ has the same options and the same depth as build/, so ccache supplies its objects.
 cmake_options := -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
   -DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CXX_FLAGS_RELEASE=-O2
 
@@ -65,10 +65,10 @@ bench: configure .venv/bench.installed
 	.venv/bin/python -m bench $(ARGS)
 
 wheel: .venv/build.installed .venv/wheel.installed
-	rm -rf build/wheel/dist dist
+	rm -rf build-wheel/dist dist
 	CMAKE_ARGS='$(cmake_options)' .venv/bin/uv build --wheel --python .venv --no-build-isolation \
-	  --config-setting build-dir=build/wheel --out-dir build/wheel/dist
-	.venv/bin/auditwheel repair --wheel-dir dist build/wheel/dist/*.whl
+	  --config-setting build-dir=build-wheel --out-dir build-wheel/dist
+	.venv/bin/auditwheel repair --wheel-dir dist build-wheel/dist/*.whl
 
 sanitize: sanitize-address sanitize-thread
 
@@ -79,4 +79,4 @@ sanitize-%: deps
 	ctest --test-dir build/$* --output-on-failure --no-tests=error
 
 clean:
-	rm -rf build dist
+	rm -rf build build-wheel dist
