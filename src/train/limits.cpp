@@ -13,8 +13,10 @@ double weight_bytes(const GptConfig& model) {
   return static_cast<double>(parameter_count(model)) * size_of(DType::f32);
 }
 
-/// Weights and the optimiser's two moments.
-double state_bytes(const GptConfig& model) { return 3 * weight_bytes(model); }
+/// Weights, two moments, and the gradients, which clipping needs all at once.
+double state_bytes(const StepSettings& step) {
+  return (step.optimizer.clip > 0 ? 4 : 3) * weight_bytes(step.model);
+}
 
 double token_count(int64_t sequences, const GptConfig& model) {
   return static_cast<double>(sequences * model.context);
@@ -24,7 +26,7 @@ double token_count(int64_t sequences, const GptConfig& model) {
 double least_bytes(const StepSettings& step) {
   const GptConfig& model = step.model;
   const auto saved_for_a_token = static_cast<double>(model.layers * model.width * size_of(step.precision));
-  return state_bytes(model) + (2 * token_count(step.batch, model) * size_of(DType::i32)) +
+  return state_bytes(step) + (2 * token_count(step.batch, model) * size_of(DType::i32)) +
          (token_count(step.micro_batch, model) * saved_for_a_token);
 }
 
@@ -32,8 +34,7 @@ void check_step_fits(const StepSettings& step, double needed, std::string_view q
                      std::string_view batch_flag) {
   const auto available = static_cast<double>(available_memory_bytes());
   if (needed <= available) return;
-  const bool smaller_pieces_help =
-      step.micro_batch > 1 && state_bytes(step.model) + weight_bytes(step.model) < available;
+  const bool smaller_pieces_help = step.micro_batch > 1 && state_bytes(step) < available;
   reject("this model needs {}{} of memory, and {} is available; {}", qualifier, format_bytes(needed),
          format_bytes(available),
          smaller_pieces_help ? fmt::format("lower {}", batch_flag) : "choose a smaller model");
