@@ -5,6 +5,8 @@ import resource
 import shutil
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from safetensors.numpy import load_file
@@ -64,6 +66,22 @@ def test_a_signal_saves_and_the_same_command_resumes(corpus, unbroken, tmp_path,
 
     assert report(*train_arguments(corpus, tmp_path, *TALKATIVE))["resumed_from"] == stopped["step"]
     assert outcome(tmp_path) == unbroken
+
+
+def test_a_signal_cuts_a_long_start_short(tmp_path):
+    with (tmp_path / "sparse").open("wb") as file:
+        file.truncate(2**40)  # With a small vocabulary, all of it would be checked.
+    arguments = command(*train_arguments(tmp_path / "sparse", tmp_path / "run", "--vocab", 2))
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE) as process:
+        try:
+            while process.poll() is None and len(list(Path(f"/proc/{process.pid}/task").iterdir())) < 2:
+                time.sleep(0.01)  # Until the thread that watches for signals is there.
+            process.terminate()
+            assert process.communicate(timeout=60)[1] == b"stopped before the first step\n"
+        finally:
+            process.kill()
+    assert process.returncode == 1
+    assert not (tmp_path / "run").exists()
 
 
 def test_bf16_with_accumulation_resumes_bit_for_bit(corpus, tmp_path):
