@@ -81,6 +81,7 @@ Probe make_probe(nb::handle shape, const std::map<std::string, Array<float>>& we
 }  // namespace
 }  // namespace vitrail
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the macro declares the parameter.
 NB_MODULE(trainer_probe, module) {
   using namespace vitrail;
   module.doc() = "Opens Trainer to the tests that compare it with PyTorch. No part of the Python package.";
