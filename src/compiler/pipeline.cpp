@@ -11,6 +11,7 @@
 #include "compiler/cache.h"
 #include "compiler/cpu/codegen.h"
 #include "compiler/simplify/inline.h"
+#include "compiler/simplify/recompute.h"
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "graph/verify.h"
@@ -90,6 +91,7 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   Graph simple = log.checked("lowered", lower(graph));
   simple = log.checked("views", inline_views(simple));
   if (options.fusion) simple = log.checked("registers", inline_single_uses(simple));
+  simple = log.checked("recomputed", recompute_cheap_values(simple));
   simple = log.checked("staged", stage_products(separate_outputs(simple), options.machine));
   verify(simple);
 

@@ -24,6 +24,10 @@ void add_type(Digest& digest, const TensorType& type) {
 
 }  // namespace
 
+int64_t byte_count(const TensorType& type, std::span<const int64_t> sizes) {
+  return evaluate(product(type.shape) * size_of(type.element), {.symbols = sizes});
+}
+
 Combiner Combiner::sum(DType type) { return single(Op::add, 0, type); }
 Combiner Combiner::max(DType type) { return single(Op::max, -infinity, type); }
 Combiner Combiner::min(DType type) { return single(Op::min, infinity, type); }

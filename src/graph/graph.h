@@ -23,6 +23,8 @@ struct TensorType {
   bool operator==(const TensorType&) const = default;
 };
 
+int64_t byte_count(const TensorType& type, std::span<const int64_t> sizes);
+
 /// An associative, commutative way to fold tuples of n elements. `combine` reads the tuple so far as the
 /// arguments 0 to n - 1, and the next one as the arguments n to 2n - 1.
 struct Combiner {

@@ -63,12 +63,24 @@ std::vector<int64_t> strip_sizes(const TileGraph::Axis& axis, int lanes) {
   return sorted_and_distinct(std::move(sizes));
 }
 
+double point_count(const Primitive& primitive) {
+  return std::accumulate(primitive.sizes.begin(), primitive.sizes.end(), 1.0, std::multiplies());
+}
+
+/// An axis is left whole if every member that has it fits easily in the first cache level.
+bool is_worth_cutting(const TileGraph& group, int axis, const Machine& machine) {
+  double points = 0;
+  for (const int m : Bits{group.axes[axis].members}) points = std::max(points, point_count(*group.members[m].primitive));
+  return !group.axes[axis].extent.is_constant() || 16 * points > static_cast<double>(machine.caches[0].bytes);
+}
+
 class Grower {
  public:
   Grower(const TileGraph& group, const Skeleton& skeleton, const Machine& machine)
       : group_(group), machine_(machine) {
     for (int index = 0; index < group.axes.size(); ++index) {
       const TileGraph::Axis& axis = group.axes[index];
+      if (!is_worth_cutting(group, index, machine)) continue;
       const bool splits = has(skeleton.split, index);
       if (axis.parallel && (!axis.reduced || splits)) {
         // A split must shrink what is left to combine, or combining would never end.
@@ -193,8 +205,7 @@ Mask strip_axes(const TileGraph& group) {
   for (const TileGraph::Member& member : group.members) {
     const Primitive& primitive = *member.primitive;
     if (primitive.product) rows |= bit(member.axis_of[primitive.product->row_axis]);
-    const double points =
-        std::accumulate(primitive.sizes.begin(), primitive.sizes.end(), 1.0, std::multiplies());
+    const double points = point_count(primitive);
     if (points <= most_points) continue;
     most_points = points;
     outer = bit(member.lane_axis());

@@ -281,8 +281,8 @@ class Model {
       if (fresh > 0) cycles += fresh * first_touch_cycles(use);
       cycles += (bytes - fresh) * live_share(member) *
                 reuse_cycles(working_sets_[std::bit_width(scopes_[index])], hidden);
-      // Partial results are read again to be combined.
-      if (use.writes && (member.reduced & task_axes_) != 0) cycles += 2 * bytes * first_touch_cycles(use);
+      // Partial results are read again to be combined. The price also stands for the memory that they take.
+      if (use.writes && (member.reduced & task_axes_) != 0) cycles += 3 * bytes / machine_.memory_bytes_per_cycle;
     }
     return cycles;
   }

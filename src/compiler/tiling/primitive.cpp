@@ -158,9 +158,7 @@ PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
   for (const Output& output : graph.outputs()) is_output[output.value] = true;
   const std::vector<int64_t> symbols = graph.typical_sizes();
   for (ValueId value = 0; value < graph.value_count(); ++value) {
-    const TensorType& type = graph.type(value);
-    bytes.push_back(static_cast<double>(evaluate(product(type.shape), {.symbols = symbols})) *
-                    size_of(type.element));
+    bytes.push_back(static_cast<double>(byte_count(graph.type(value), symbols)));
   }
 }
 
