@@ -64,7 +64,10 @@ std::vector<TensorType> Graph::result_types(const Operation& operation) const {
 const std::vector<ValueId>& Graph::add(Operation operation) {
   if (auto* compute = std::get_if<Compute>(&operation)) {
     if (compute->extents.size() > max_axes) reject("an operation may have at most {} axes", max_axes);
-    for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
+    for (Scalar& term : compute->terms) {
+      ensure(std::bit_width(term.axes()) <= compute->extents.size(), "a term names an axis that the node lacks");
+      term = simplify(term, compute->extents);
+    }
   }
   std::vector<TensorType> types = result_types(operation);
   if (std::holds_alternative<Input>(operation)) inputs_.push_back(value_count());

@@ -1,0 +1,101 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "ops/elementwise.h"
+#include "ops/matmul.h"
+#include "ops/normalization.h"
+#include "ops/reduction.h"
+#include "testing/agreement.h"
+
+namespace vitrail::testing {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+std::vector<HostTensor> run(const Graph& graph, const std::vector<HostTensor>& arguments) {
+  Program program(graph, uncached());
+  Executor executor(program.plan().workers);
+  return program.run(executor, arguments);
+}
+
+TEST(Numerics, FunctionsKeepTheirErrorBound) {
+  // Every 20,011th float, which covers each exponent and sign, and then the special values.
+  constexpr int64_t count = (int64_t{1} << 32U) / 20011;
+  const std::vector<double> special{0, -0.0, 1, -1, infinity, -infinity, std::nan(""), 88.72, 88.73, -87.3};
+  const HostTensor x(DType::f32, {count + std::ssize(special)});
+  for (int64_t i = 0; i < x.size(); ++i) x.set(i, i < count ? std::bit_cast<float>(static_cast<std::uint32_t>(i * 20011)) : special[i - count]);
+
+  for (const Op op : {Op::exp, Op::log, Op::tanh, Op::sigmoid, Op::erf}) {
+    Graph graph;
+    add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}), [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
+    const HostTensor actual = run(graph, {x})[0];
+    const ExactTensor expected = interpret(graph, std::vector{x})[0];
+    for (int64_t i = 0; i < x.size(); ++i) {
+      const double wanted = expected.get(i);
+      if (actual.get(i) == static_cast<float>(wanted) || (std::isnan(wanted) && std::isnan(actual.get(i)))) continue;
+      ASSERT_NEAR(actual.get(i), wanted, (4e-7 * std::abs(wanted)) + 2e-38) << name_of(op) << " of " << x.get(i);
+    }
+  }
+}
+
+TEST(Numerics, LongSumsLoseNoMoreThanShortOnes) {
+  // Added one after another, this many tenths would be wrong by several per cent.
+  constexpr int64_t count = 6'000'000;
+  for (const Shape& shape : {Shape{count, 1}, Shape{count / 3, 3}, Shape{count / 20, 20}}) {
+    Graph graph;
+    const Tensor x = add_input(graph, "x", {DType::f32, shape});
+    add_output(reduce(x, Reduction::mean, {0}));
+    add_output(matmul(x, x, {.transpose_left = true}));
+    const HostTensor tenths(DType::f32, evaluate(shape, {}));
+    std::ranges::fill(tenths.elements<float>(), 0.1F);
+    const std::vector<HostTensor> outputs = run(graph, {tenths});
+    EXPECT_NEAR(outputs[0].get(0), 0.1, 1e-5) << to_string(shape);
+    EXPECT_NEAR(outputs[1].get(0) / static_cast<double>(tenths.shape()[0]), 0.01, 1e-6) << to_string(shape);
+  }
+}
+
+TEST(Numerics, NormsOfDataFarFromZeroStayAccurate) {
+  Random random(1);
+  Graph graph;
+  const Tensor x = add_input(graph, "x", {DType::f32, {5, 300}});
+  const Tensor gain = add_input(graph, "gain", {DType::f32, {300}});
+  add_output(layer_norm(x, gain, gain, 1e-5));
+  const std::vector<HostTensor> arguments = random_arguments(random, graph);
+  for (float& element : arguments[0].elements<float>()) element += 1000;
+  expect_agreement(graph, arguments, uncached(), 2e-4);
+}
+
+TEST(Numerics, NanAndInfinityGoThroughAsInTheInterpreter) {
+  Random random(2);
+  Graph graph;
+  const Tensor x = add_input(graph, "x", {DType::f32, {6, 70}});
+  add_output(reduce(x, Reduction::max, {1}));
+  add_output(reduce(x, Reduction::min, {0}));
+  add_output(softmax(x));
+  for (const DType type : {DType::bf16, DType::i32, DType::u8, DType::boolean}) add_output(cast(x, type));
+  const std::vector<HostTensor> arguments = random_arguments(random, graph);
+  for (const auto& [position, value] : {std::pair{3, std::nan("")}, {139, std::nan("")}, {150, infinity}, {222, -infinity}}) {
+    arguments[0].set(position, value);
+  }
+  expect_agreement(graph, arguments, uncached());
+}
+
+TEST(Numerics, EmptyAxesGiveEmptyResultsAndIdentities) {
+  Random random(3);
+  Graph graph;
+  const Index n = graph.add_symbol({"n", 500});
+  const Tensor a = add_input(graph, "a", {DType::f32, {n, 40}});
+  add_output(matmul(a, a, {.transpose_left = true}));
+  add_output(matmul(a, a, {.transpose_right = true}));
+  add_output(reduce(a, Reduction::max, {0}));
+  add_output(sum(add_input(graph, "none", {DType::f32, {3, 0}})));
+  for (const CompileOptions& options : {uncached(), with_tiny_caches(uncached())}) {
+    expect_agreement(graph, random_arguments(random, graph, {0}), options);
+  }
+}
+
+}  // namespace
+}  // namespace vitrail::testing
