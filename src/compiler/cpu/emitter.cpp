@@ -221,6 +221,13 @@ Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& 
   return {offset(buffers_[access.value], elements, buffer.type), mask};
 }
 
+void Emitter::prefetch(Value* pointer) {
+  constexpr int for_reading = 0;
+  constexpr int second_level = 2;
+  constexpr int data = 1;
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {pointer->getType()}, {pointer, ir.getInt32(for_reading), ir.getInt32(second_level), ir.getInt32(data)});
+}
+
 Value* Emitter::load_vector(llvm::Type* vector, Value* pointer, Value* mask) {
   if (mask == nullptr) return ir.CreateAlignedLoad(vector, pointer, element_alignment(vector));
   return ir.CreateMaskedLoad(vector, pointer, element_alignment(vector), mask,

@@ -48,6 +48,8 @@ class Emitter {
   Value* offset(Value* pointer, Value* elements, DType element);
   Value* load(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes);
   void store(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes, Value* value);
+  /// Asks for a line to be brought into the second cache level. Any address will do.
+  void prefetch(Value* pointer);
   /// A contiguous vector; inactive lanes read as zero.
   Value* load_vector(llvm::Type* vector, Value* pointer, Value* mask);
   void store_vector(Value* vector, Value* pointer, Value* mask);

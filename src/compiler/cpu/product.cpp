@@ -18,6 +18,7 @@ class ProductEmitter {
         ir_(emitter.ir),
         product_(product),
         lanes_(emitter.machine.lanes()),
+        line_bytes_(emitter.machine.caches[0].line_bytes),
         panel_(product.tile.vectors * lanes_),
         sums_(emitter.type(product.dot.accumulator, lanes_)) {
     for (const int axis : {Product::row_axis, Product::column_axis, Product::depth_axis})
@@ -25,6 +26,7 @@ class ProductEmitter {
     left_ = view(product.left, Product::row_axis);
     right_ = view(product.right, Product::column_axis);
     result_ = view(product.result, Product::row_axis);
+    for (const Access& access : product.upcoming) upcoming_.push_back(view(access, Product::row_axis));
     steps_ = e_.index(ceil_div(product.depth.size, Index(product.dot.group)));
     accumulates_ = ir_.CreateICmpNE(e_.index(product.accumulates), e_.constant(0));
   }
@@ -86,6 +88,34 @@ class ProductEmitter {
     });
   }
 
+  void prefetch_upcoming(Value* row, int height, Value* column, int vectors) {
+    if (getenv("PF")&&!(atoi(getenv("PF"))&1)) return; // DEBUG
+    for (const View& tile : upcoming_) {
+      e_.loop(row, ir_.CreateAdd(row, e_.constant(height)), 1, [&](Value* position) {
+        Value* first = e_.offset(at(tile, position), column, tile.type);
+        for (int byte = 0; byte < vectors * lanes_ * size_of(tile.type); byte += line_bytes_) e_.prefetch(e_.offset(first, e_.constant(byte), DType::u8));
+      });
+    }
+  }
+
+  /// Loops along the depth. For each line of the left operand's rows, it fetches that line of the next strip.
+  void along_depth(const std::vector<Value*>& left_rows, const std::function<void(Value*)>& body) {
+    if (e_.kernel.buffers[product_.left.value].scratch_offset
+    || (getenv("PF")&&!(atoi(getenv("PF"))&2)) // DEBUG
+    ) {
+      e_.loop(e_.constant(0), steps_, 1, body);
+      return;
+    }
+    const int line_steps = line_bytes_ / 4;
+    Value* strip = ir_.CreateMul(left_.stride, e_.constant(std::ssize(left_rows)));
+    e_.loop(e_.constant(0), steps_, line_steps, [&](Value* first) {
+      for (Value* row : left_rows) e_.prefetch(e_.offset(e_.offset(row, strip, left_.type), first, DType::i32));
+      Value* end = ir_.CreateAdd(first, e_.constant(line_steps));
+      if (!product_.depth.always_multiple_of(line_steps * product_.dot.group)) end = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, end, steps_);
+      e_.loop(first, end, 1, body);
+    });
+  }
+
   Value* multiply_add(Value* sum, Value* left, Value* right) {
     if (product_.dot.intrinsic.empty()) {
       if (!is_float(product_.dot.accumulator)) return ir_.CreateAdd(sum, ir_.CreateMul(left, right));
@@ -109,7 +139,8 @@ class ProductEmitter {
     Value* panel_start = e_.round_down(column, panel_);
     Value* panel = e_.offset(at(right_, panel_start), ir_.CreateSub(column, panel_start), DType::i32);
 
-    e_.loop(e_.constant(0), steps_, 1, [&](Value* step) {
+    prefetch_upcoming(row, height, column, vectors);
+    along_depth(left_rows, [&](Value* step) {
       Value* line = e_.offset(panel, ir_.CreateMul(step, e_.constant(panel_)), DType::i32);
       std::vector<Value*> right;
       for (int v = 0; v < vectors; ++v)
@@ -146,11 +177,13 @@ class ProductEmitter {
   llvm::IRBuilder<>& ir_;
   const Product& product_;
   int lanes_;
+  int line_bytes_;
   int panel_;
   llvm::Type* sums_;
   View left_;
   View right_;
   View result_;
+  std::vector<View> upcoming_;
   Value* steps_ = nullptr;
   Value* accumulates_ = nullptr;
 };

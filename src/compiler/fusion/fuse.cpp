@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "compiler/fusion/lifetime.h"
 #include "compiler/fusion/partition.h"
 #include "compiler/fusion/propagate.h"
-#include "compiler/simplify/recompute.h"
 #include "compiler/tiling/construct.h"
 
 namespace vitrail {
@@ -12,8 +12,6 @@ namespace {
 
 /// A value with more readers than this is a shared parameter, not an edge worth keeping in cache.
 constexpr std::size_t most_readers = 12;
-
-constexpr double negligible_bytes = 16384;
 
 class Fuser {
  public:
@@ -49,26 +47,6 @@ class Fuser {
  private:
   bool is_sweep(int node) const { return source_.primitives[node].kind == Primitive::Kind::sweep; }
 
-  /// Nodes of a later phase that join a group run early. Their results then wait in the place of their operands.
-  bool holds_more_memory(const Group& merged) const {
-    const auto gap = std::ranges::adjacent_find(merged, [](int a, int b) { return b - a > phase_distance; });
-    if (gap == merged.end()) return false;
-    const std::span<const int> late(std::next(gap), merged.end());
-    const auto is_late = [&](int node) { return std::ranges::binary_search(late, node); };
-    double growth = 0;
-    for (const int node : late) {
-      for (const ValueId result : source_.graph.nodes()[node].results) {
-        if (!std::ranges::all_of(source_.users[result], is_late)) growth += source_.bytes[result];
-      }
-      for (const ValueId operand : source_.primitives[node].operands) {
-        const int producer = source_.graph.producer_index(operand);
-        const bool freed = source_.users[operand].back() == node && source_.primitives[producer].kind != Primitive::Kind::input && !is_late(producer);
-        if (freed && std::ranges::all_of(source_.users[operand], [&](int user) { return user <= *gap || is_late(user); })) growth -= source_.bytes[operand];
-      }
-    }
-    return growth > negligible_bytes;
-  }
-
   bool try_merge(const std::vector<int>& nodes) {
     std::vector<int> groups;
     for (const int node : nodes) {
@@ -87,7 +65,7 @@ class Fuser {
       apart += tiler_.tile(source_, part)->cycles;
     }
     std::ranges::sort(merged);
-    if (holds_more_memory(merged)) return false;
+    if (holds_more_memory(source_, merged)) return false;
     const std::optional<Tiling>& together = tiler_.tile(source_, merged);
     if (!together || together->cycles >= apart) return false;
     partition_.merge(groups);
@@ -117,9 +95,10 @@ std::vector<Group> fuse(const PrimitiveGraph& source, Tiler& tiler) {
     if (!source.users[value].empty() && source.users[value].size() <= most_readers) values.push_back(value);
   }
   // Packs go first: until a product has its packs or is known to be better without, its cost says little.
+  // Among tensors of one size, those that are read soonest go first.
   std::ranges::stable_sort(values, std::greater(), [&](ValueId value) {
-    return std::pair(source.primitives[source.graph.producer_index(value)].kind == Primitive::Kind::pack,
-                     source.bytes[value]);
+    const int producer = source.graph.producer_index(value);
+    return std::tuple(source.primitives[producer].kind == Primitive::Kind::pack, source.bytes[value], producer - source.users[value][0]);
   });
 
   Fuser fuser(source, tiler);

@@ -25,46 +25,64 @@ class NestBuilder {
   NestBuilder(const TileGraph& group, const Tiling& tiling, const Frame& frame, Mask in_place)
       : group_(group), tiling_(tiling), frame_(frame), writer_(group, tiling, frame, in_place) {}
 
-  void build(Mask members, int level, Mask entered, Block& block) const {
+  /// `filled` has the reductions that have been initialised further out.
+  void build(Mask members, int level, Mask entered, Mask filled, Block& block) const {
     if (members == 0) return;
     if (level == tiling_.loops.size()) {
-      writer_.compute(members, entered, block);
+      writer_.compute(members, entered, filled, block);
       return;
     }
-    const int axis = tiling_.loops[level].axis;
-    const Placement placement = place(group_, members, axis);
-    build(placement.before, level + 1, entered, block);
-    for (const int m : Bits{placement.inside}) {
-      const Mask reduced = group_.members[m].reduced;
-      if (has(reduced, axis) && (reduced & entered) == 0) writer_.initialize(m, entered, block);
-    }
-    if (placement.inside != 0) {
-      Guard guard{conditions_for_work(placement.inside, entered | bit(axis)), {}};
-      build(placement.inside, level + 1, entered | bit(axis), guard.body);
-      Block body = guard.conditions.empty() ? std::move(guard.body) : Block{{std::move(guard)}};
-      block.push_back({Loop{frame_.counter(level), frame_.trips(level), std::move(body)}});
-    }
-    build(placement.after, level + 1, entered, block);
+    const Placement placement = place(group_, members, tiling_.loops[level].axis);
+    build(placement.before, level + 1, entered, filled, block);
+    if (placement.inside != 0) build_loop(placement.inside, level, entered, filled, block);
+    build(placement.after, level + 1, entered, filled, block);
   }
 
  private:
-  /// An iteration can be skipped if all that leaves it is terms of reductions, and its tile is outside their
-  /// support.
-  std::vector<Index> conditions_for_work(Mask inside, Mask entered) const {
-    std::optional<std::vector<Index>> shared;
+  void build_loop(Mask members, int level, Mask outside, Mask filled, Block& block) const {
+    const int axis = tiling_.loops[level].axis;
+    const Mask entered = outside | bit(axis);
+    for (const int m : Bits{members & ~filled}) {
+      // A product whose first iteration may be skipped cannot rely on it.
+      const Member& member = group_.members[m];
+      if (!has(member.reduced, axis) || (writer_.sets_own_result(m) && member.primitive->support.empty())) continue;
+      writer_.initialize(m, outside, block);
+      filled |= bit(m);
+    }
+    Loop loop{frame_.counter(level), frame_.trips(level), {}};
+    const Mask sinks = results_leaving(members);
+    Guard guard{conditions_for_work(sinks, entered), {}};
+    if (guard.conditions.empty()) {
+      build(members, level + 1, entered, filled, loop.body);
+    } else {
+      for (const int m : Bits{sinks & ~filled}) writer_.initialize(m, entered, loop.body);
+      build(members, level + 1, entered, filled | sinks, guard.body);
+      loop.body.push_back({std::move(guard)});
+    }
+    block.push_back({std::move(loop)});
+  }
+
+  Mask results_leaving(Mask members) const {
+    Mask sinks = 0;
     for (const TileGraph::Tensor& tensor : group_.tensors) {
-      if (!has(inside, tensor.producer) || (!tensor.stored && is_subset(tensor.readers, inside))) continue;
-      const Member& member = group_.members[tensor.producer];
-      if ((member.reduced & entered) == 0) return {};
+      if (tensor.stored || !is_subset(tensor.readers, members)) sinks |= bit(tensor.producer) & members;
+    }
+    return sinks;
+  }
+
+  /// An iteration can be skipped if only reductions leave it, and its tile is outside the support of them all.
+  std::vector<Index> conditions_for_work(Mask sinks, Mask entered) const {
+    std::vector<Index> shared;
+    for (const int m : Bits{sinks}) {
+      const Member& member = group_.members[m];
       std::vector<Index> own;
-      for (const Index& condition : member.primitive->support)
-        own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
-      if (!shared) shared = own;
-      std::erase_if(*shared, [&](const Index& condition) {
+      for (const Index& condition : member.primitive->support) own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
+      if (m == *Bits{sinks}) shared = own;
+      std::erase_if(shared, [&](const Index& condition) {
         return is_nonnegative(condition) || std::ranges::count(own, condition) == 0;
       });
     }
-    return shared.value_or(std::vector<Index>());
+    return shared;
   }
 
   const TileGraph& group_;
@@ -117,7 +135,7 @@ BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, c
                          Mask in_place, const Machine& machine) {
   const Frame frame(source, group, tiling, machine);
   BuiltKernel built{frame.outline(), {}};
-  NestBuilder(group, tiling, frame, in_place).build(group.all_members(), 0, 0, built.kernel.body);
+  NestBuilder(group, tiling, frame, in_place).build(group.all_members(), 0, 0, 0, built.kernel.body);
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {
     if (!built.kernel.buffers[tensor].scratch_offset)
       built.arguments.push_back(describe_argument(group, tiling, frame, tensor));

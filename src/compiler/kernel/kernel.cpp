@@ -70,6 +70,7 @@ class Printer {
                      text_of(product.rows), text_of(product.columns), text_of(product.depth),
                      product.tile.rows, product.tile.vectors, product.dot.intrinsic, text_of(product.result),
                      text_of(product.left), text_of(product.right), to_string(product.accumulates)));
+    for (const Access& access : product.upcoming) line("  prefetch " + text_of(access));
   }
 
   void line(const std::string& content) { text += fmt::format("{:{}}{}\n", "", indent_, content); }

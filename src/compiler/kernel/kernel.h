@@ -66,6 +66,8 @@ struct Product {
   Index accumulates;  ///< Where this is not 0, the product is added to the result instead of replacing it.
   DotInstruction dot;
   RegisterTile tile;
+  /// Tiles in main memory, by row and column, that are used next. The arithmetic can hide the wait for them.
+  std::vector<Access> upcoming;
 };
 
 struct Statement;

@@ -43,23 +43,27 @@ std::vector<Scalar> StatementWriter::results_at(int member, const Point& point) 
   return results;
 }
 
-bool StatementWriter::sets_own_result(const Member& member) const {
-  const std::optional<ProductForm>& form = member.primitive->product;
-  if (!form) return false;
-  const bool loops_over_depth =
-      std::ranges::count(tiling_.loops, member.axis_of[form->depth_axis], &Cut::axis) > 0;
-  const bool may_be_skipped = loops_over_depth && !member.primitive->support.empty();
-  return member.distinct && member.reduced == bit(member.axis_of[form->depth_axis]) && !may_be_skipped;
+bool StatementWriter::sets_own_result(int member) const {
+  const Member& info = group_.members[member];
+  const std::optional<ProductForm>& form = info.primitive->product;
+  return form && info.distinct && info.reduced == bit(info.axis_of[form->depth_axis]);
 }
 
 void StatementWriter::initialize(int member, Mask entered, Block& block) const {
   const Member& info = group_.members[member];
-  if (!info.primitive->reduces() || sets_own_result(info)) return;
   Sweep fill;
   const Point point = span_axes(fill, frame_, info, info.primitive->compute.rank, entered);
   fill.lane_axis = static_cast<int>(fill.extents.size()) - 1;
   fill.stores = {{results_at(member, point), info.primitive->compute.combiner->identity, std::nullopt}};
   block.push_back({std::move(fill)});
+}
+
+StatementWriter::Point StatementWriter::translate(const Point& point, const Member& from, const Member& to) {
+  Point translated;
+  for (const int axis : to.axis_of) {
+    translated.push_back(axis < 0 ? 0 : point[std::ranges::find(from.axis_of, axis) - from.axis_of.begin()]);
+  }
+  return translated;
 }
 
 bool StatementWriter::can_join(Mask sweep, int member) const {
@@ -75,7 +79,7 @@ bool StatementWriter::can_join(Mask sweep, int member) const {
   });
 }
 
-void StatementWriter::compute(Mask members, Mask entered, Block& block) const {
+void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& block) const {
   for (Mask pending = members; pending != 0;) {
     // Sweeps wait while other work is ready, so that more of them can share one pass.
     const auto ready = [&](int m) { return (group_.members[m].inputs & pending) == 0; };
@@ -96,12 +100,12 @@ void StatementWriter::compute(Mask members, Mask entered, Block& block) const {
       pending &= ~taken;
     }
     for (const int m : together) {
-      if ((group_.members[m].reduced & entered) == 0) initialize(m, entered, block);
+      if (group_.members[m].primitive->reduces() && !has(filled, m) && !sets_own_result(m)) initialize(m, entered, block);
     }
     if (kind == Kind::scatter) scatter(first, entered, block);
     if (kind == Kind::sweep) block.push_back(sweep(together, entered));
     if (kind == Kind::pack) block.push_back(pack(first, entered));
-    if (kind == Kind::product) block.push_back(product(first, entered));
+    if (kind == Kind::product) block.push_back(product(first, entered, has(filled, first), pending));
   }
 }
 
@@ -115,14 +119,7 @@ Statement StatementWriter::sweep(const std::vector<int>& members, Mask entered) 
   std::map<int, Scalar> in_registers;  // By buffer.
   for (const int m : members) {
     const Member& member = group_.members[m];
-    Point point = first_point;
-    if (m != members[0]) {
-      point.clear();
-      for (const int axis : member.axis_of) {
-        point.push_back(
-            axis < 0 ? 0 : first_point[std::ranges::find(first.axis_of, axis) - first.axis_of.begin()]);
-      }
-    }
+    const Point point = m == members[0] ? first_point : translate(first_point, first, member);
     Store store{results_at(m, point), {}, member.primitive->compute.combiner};
     for (const Scalar& term : member.primitive->compute.terms) {
       store.values.push_back(rewrite(at(term, point), [&](const Scalar& x) {
@@ -177,21 +174,44 @@ Statement StatementWriter::pack(int member, Mask entered) const {
   });
 }
 
-Statement StatementWriter::product(int member, Mask entered) const {
+std::vector<Access> StatementWriter::upcoming_tiles(int product, const Point& point, Mask later) const {
+  const Member& info = group_.members[product];
+  const int column = info.axis_of[info.primitive->product->column_axis];
+  const Mask tile_axes = bit(info.axis_of[info.primitive->product->row_axis]) | bit(column);
+  std::map<int, Access> tiles;  // By buffer.
+  for (const TileGraph::Use& use : group_.uses) {
+    const Member& user = group_.members[use.member];
+    const bool follows = has(later, use.member) && user.primitive->kind == Kind::sweep && is_subset(user.axes, info.axes & ~info.reduced);
+    const bool is_result = use.member == product && use.writes;
+    const bool in_memory = !frame_.outline().buffers[use.tensor].scratch_offset;
+    if (!(follows || is_result) || !in_memory || use.unit_axis != column || !is_subset(tile_axes, use.axes)) continue;
+    const Point own = translate(point, info, user);
+    if (use.writes) tiles.emplace(use.tensor, results_at(use.member, own)[0].access());
+    for (const Read& read : user.primitive->reads) {
+      if (use.writes || read.access.value != group_.tensors[use.tensor].value || !read.pointwise) continue;
+      tiles.emplace(use.tensor, at(Scalar::load(read.access, DType::f32), own).access());
+    }
+  }
+  std::vector<Access> accesses;
+  for (auto& [buffer, access] : tiles) accesses.push_back(std::move(access));
+  return accesses;
+}
+
+Statement StatementWriter::product(int member, Mask entered, bool filled, Mask later) const {
   const Member& info = group_.members[member];
   const ProductForm& form = *info.primitive->product;
   const auto extent = [&](int own) { return frame_.range(info.axis_of[own], entered).extent; };
   const auto depth_loop =
       std::ranges::find(tiling_.loops, info.axis_of[form.depth_axis], &Cut::axis) - tiling_.loops.begin();
   Index accumulates = 1;
-  if (sets_own_result(info))
+  if (!filled && sets_own_result(member))
     accumulates =
         depth_loop < tiling_.loops.size() ? Index::counter(frame_.counter(static_cast<int>(depth_loop))) : 0;
   return over_other_axes(
       info, {form.row_axis, form.column_axis, form.depth_axis}, entered, [&](const Point& point) {
         return Statement{Product{extent(form.row_axis), extent(form.column_axis), extent(form.depth_axis),
                                  at(form.left, point).access(), at(form.right, point).access(),
-                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile}};
+                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile, upcoming_tiles(member, point, later)}};
       });
 }
 

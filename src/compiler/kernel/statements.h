@@ -12,17 +12,21 @@ class StatementWriter {
       : group_(group), tiling_(tiling), frame_(frame), in_place_(in_place) {}
 
   /// Computes `members`, which no further loop separates. Members with the same axes share a sweep, and pass
-  /// their values in registers.
-  void compute(Mask members, Mask entered, Block& block) const;
+  /// their values in registers. The reductions in `filled` have been initialised already.
+  void compute(Mask members, Mask entered, Mask filled, Block& block) const;
 
-  /// Sets the results of a reduction to its identity, if its statement does not do that itself.
+  /// Sets the results of a reduction to its identity.
   void initialize(int member, Mask entered, Block& block) const;
+
+  /// Whether it is a product that needs no initialising, as its first block along the depth sets the result.
+  bool sets_own_result(int member) const;
 
  private:
   /// The logical index along each of a member's axes.
   using Point = std::vector<Index>;
 
-  bool sets_own_result(const TileGraph::Member& member) const;
+  /// The same point, for a member whose axes are among those of `from`.
+  static Point translate(const Point& point, const TileGraph::Member& from, const TileGraph::Member& to);
   bool can_join(Mask sweep, int member) const;
   Scalar at(const Scalar& expression, const Point& point) const;
   std::vector<Scalar> results_at(int member, const Point& point) const;
@@ -33,7 +37,9 @@ class StatementWriter {
 
   Statement sweep(const std::vector<int>& members, Mask entered) const;
   Statement pack(int member, Mask entered) const;
-  Statement product(int member, Mask entered) const;
+  /// `later` has the members that follow it on the same tiles.
+  Statement product(int member, Mask entered, bool filled, Mask later) const;
+  std::vector<Access> upcoming_tiles(int product, const Point& point, Mask later) const;
   void scatter(int member, Mask entered, Block& block) const;
 
   const TileGraph& group_;

@@ -23,16 +23,19 @@ struct Dial {
   std::vector<int64_t> sizes;  ///< Ascending.
 };
 
-std::vector<int64_t> aligned_steps(const TileGraph::Axis& axis) {
-  const int64_t vectors = std::lcm(axis.alignment, axis.lanes);
-  if (vectors == 1 || axis.rows == 1) return {std::lcm(vectors, axis.rows)};
-  return {vectors, std::lcm(vectors, axis.rows)};
-}
-
 std::vector<int64_t> sorted_and_distinct(std::vector<int64_t> sizes) {
   std::ranges::sort(sizes);
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   return sizes;
+}
+
+/// Lanes and register rows may pull different ways, so the model gets to weigh each and both.
+std::vector<int64_t> aligned_steps(const TileGraph::Axis& axis) {
+  std::vector<int64_t> steps{std::lcm(axis.alignment, std::lcm(axis.lanes, axis.rows))};
+  for (const int64_t unit : {axis.lanes, axis.rows}) {
+    if (unit > 1) steps.push_back(std::lcm(axis.alignment, unit));
+  }
+  return sorted_and_distinct(std::move(steps));
 }
 
 /// Aligned sizes that cut an axis into nearly equal parts.
@@ -85,7 +88,9 @@ class Grower {
       if (axis.parallel && (!axis.reduced || splits)) {
         // A split must shrink what is left to combine, or combining would never end.
         dials_.push_back({index, Dial::Role::task, even_sizes(axis, machine.workers, splits ? 2 : 1)});
-      } else if (axis.sequential && index != skeleton.strip) {
+      }
+      // Partial results want few tasks, so a split axis is blocked for the cache inside each.
+      if (axis.sequential && (axis.reduced || !axis.parallel) && index != skeleton.strip) {
         dials_.push_back({index, Dial::Role::block, even_sizes(axis, 1, 1)});
       }
     }

@@ -126,7 +126,7 @@ class Model {
   void measure_skipping() {
     for (const TileGraph::Member& member : group_.members) {
       const Primitive& primitive = *member.primitive;
-      if (primitive.support.empty() || (member.reduced & loop_axes_) == 0) continue;
+      if (primitive.support.empty() || (member.axes & loop_axes_) == 0) continue;
       double share = primitive.density;
       Mask axes = 0;
       for (const Index& condition : primitive.support) {
