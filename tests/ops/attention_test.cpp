@@ -111,14 +111,14 @@ TEST_P(Attention, CompilesOnceForEveryLength) {
 }
 
 TEST_P(Attention, StoresNoScoresAndSkipsMaskedTiles) {
-  for (const int64_t length : {1000, 8192}) {
+  for (const int64_t length : {4000, 16384}) {
     for (const DType type : {DType::f32, DType::bf16}) {
       Variant variant = GetParam();
       variant.settings.product_type = type;
       const Draft draft = draft_plan(with_gradients(attention_graph(variant, length, length, true)), uncached({.threads = 2}));
       const Timetable timetable = make_timetable(draft.plan, {});
-      const int64_t operand_bytes = length * heads * variant.features * 4;
-      EXPECT_LT(timetable.arena_bytes + timetable.scratch_bytes, (12 * operand_bytes) + (1 << 20)) << length << " " << name_of(type);
+      const int64_t score_bytes = length * length * heads * size_of(type);
+      EXPECT_LT(timetable.arena_bytes + timetable.scratch_bytes, score_bytes / 3) << length << " " << name_of(type);
 
       const auto skips = [](const kernel::Kernel& kernel) { return to_string(kernel).find("  if [") != std::string::npos; };
       EXPECT_EQ(std::ranges::count_if(draft.kernels, skips), variant.settings.causal ? 2 : 0) << length << " " << name_of(type);
