@@ -20,7 +20,10 @@ namespace vitrail {
 namespace {
 
 Digest build_key(const Machine& machine) {
-  return Digest::of(compiler_sources_digest()).add(machine.features).add(machine.vector_registers).add(machine.caches[0].line_bytes);
+  return Digest::of(compiler_sources_digest())
+      .add(machine.features)
+      .add(machine.vector_registers)
+      .add(machine.caches[0].line_bytes);
 }
 
 /// With VITRAIL_DUMP set to a folder, it writes there what each pass has made, and how long it took.

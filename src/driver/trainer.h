@@ -31,7 +31,8 @@ struct StepResult {
   float gradient_norm = 0;  ///< Before clipping.
 };
 
-/// A model's compiled training step. Tokens and targets are i32; a negative target is left out of the loss's sum.
+/// A model's compiled training step. Tokens and targets are i32; a negative target is left out of the loss's
+/// sum.
 class Trainer {
  public:
   /// Compiles the step. Allocates nothing large: the first call that runs a program does.
@@ -46,8 +47,8 @@ class Trainer {
   double flops_per_step() const;
 
   /// Updates `state` in place from a [batch, context] batch. `step` counts from 1.
-  StepResult step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets, int64_t step,
-                  double learning_rate);
+  StepResult step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
+                  int64_t step, double learning_rate);
 
   /// The summed loss of a [micro_batch, context] batch. Compiles on first use.
   double loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);

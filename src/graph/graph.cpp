@@ -65,7 +65,8 @@ const std::vector<ValueId>& Graph::add(Operation operation) {
   if (auto* compute = std::get_if<Compute>(&operation)) {
     if (compute->extents.size() > max_axes) reject("an operation may have at most {} axes", max_axes);
     for (Scalar& term : compute->terms) {
-      ensure(std::bit_width(term.axes()) <= compute->extents.size(), "a term names an axis that the node lacks");
+      ensure(std::bit_width(term.axes()) <= compute->extents.size(),
+             "a term names an axis that the node lacks");
       term = simplify(term, compute->extents);
     }
   }

@@ -42,7 +42,8 @@ class Cache : public ::testing::Test {
   std::map<fs::path, fs::file_time_type> entries() const {
     std::map<fs::path, fs::file_time_type> found;
     for (const auto& entry : fs::directory_iterator(root / "cache")) {
-      if (entry.path().filename().string().starts_with("llvmcache-")) found[entry.path()] = entry.last_write_time();
+      if (entry.path().filename().string().starts_with("llvmcache-"))
+        found[entry.path()] = entry.last_write_time();
     }
     return found;
   }
@@ -68,8 +69,12 @@ TEST_F(Cache, DamagedEntriesAreRebuilt) {
   const std::vector<std::function<void(const fs::path&)>> damages{
       [](const fs::path& file) { fs::resize_file(file, fs::file_size(file) / 2); },
       [](const fs::path& file) { fs::resize_file(file, 0); },
-      [](const fs::path& file) { std::fstream(file).seekp(static_cast<int>(fs::file_size(file) / 2)) << "damage"; },
-      [&](const fs::path& file) { file == other || fs::copy_file(other, file, fs::copy_options::overwrite_existing); },
+      [](const fs::path& file) {
+        std::fstream(file).seekp(static_cast<int>(fs::file_size(file) / 2)) << "damage";
+      },
+      [&](const fs::path& file) {
+        file == other || fs::copy_file(other, file, fs::copy_options::overwrite_existing);
+      },
   };
   for (const auto& damage : damages) {
     for (const auto& [file, time] : entries()) damage(file);

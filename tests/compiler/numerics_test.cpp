@@ -26,17 +26,21 @@ TEST(Numerics, FunctionsKeepTheirErrorBound) {
   constexpr int64_t count = (int64_t{1} << 32U) / 20011;
   const std::vector<double> special{0, -0.0, 1, -1, infinity, -infinity, std::nan(""), 88.72, 88.73, -87.3};
   const HostTensor x(DType::f32, {count + std::ssize(special)});
-  for (int64_t i = 0; i < x.size(); ++i) x.set(i, i < count ? std::bit_cast<float>(static_cast<std::uint32_t>(i * 20011)) : special[i - count]);
+  for (int64_t i = 0; i < x.size(); ++i)
+    x.set(i, i < count ? std::bit_cast<float>(static_cast<std::uint32_t>(i * 20011)) : special[i - count]);
 
   for (const Op op : {Op::exp, Op::log, Op::tanh, Op::sigmoid, Op::erf}) {
     Graph graph;
-    add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}), [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
+    add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}),
+                           [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
     const HostTensor actual = run(graph, {x})[0];
     const ExactTensor expected = interpret(graph, std::vector{x})[0];
     for (int64_t i = 0; i < x.size(); ++i) {
       const double wanted = expected.get(i);
-      if (actual.get(i) == static_cast<float>(wanted) || (std::isnan(wanted) && std::isnan(actual.get(i)))) continue;
-      ASSERT_NEAR(actual.get(i), wanted, (4e-7 * std::abs(wanted)) + 2e-38) << name_of(op) << " of " << x.get(i);
+      if (actual.get(i) == static_cast<float>(wanted) || (std::isnan(wanted) && std::isnan(actual.get(i))))
+        continue;
+      ASSERT_NEAR(actual.get(i), wanted, (4e-7 * std::abs(wanted)) + 2e-38)
+          << name_of(op) << " of " << x.get(i);
     }
   }
 }
@@ -77,7 +81,8 @@ TEST(Numerics, NanAndInfinityGoThroughAsInTheInterpreter) {
   add_output(softmax(x));
   for (const DType type : {DType::bf16, DType::i32, DType::u8, DType::boolean}) add_output(cast(x, type));
   const std::vector<HostTensor> arguments = random_arguments(random, graph);
-  for (const auto& [position, value] : {std::pair{3, std::nan("")}, {139, std::nan("")}, {150, infinity}, {222, -infinity}}) {
+  for (const auto& [position, value] :
+       {std::pair{3, std::nan("")}, {139, std::nan("")}, {150, infinity}, {222, -infinity}}) {
     arguments[0].set(position, value);
   }
   expect_agreement(graph, arguments, uncached());

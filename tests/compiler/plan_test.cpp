@@ -21,7 +21,9 @@ CompileOptions described(int workers = 4) {
   return options;
 }
 
-Tensor matrix(Graph& graph, int64_t rows, int64_t columns) { return add_input(graph, "x", {DType::f32, {rows, columns}}); }
+Tensor matrix(Graph& graph, int64_t rows, int64_t columns) {
+  return add_input(graph, "x", {DType::f32, {rows, columns}});
+}
 
 Graph perceptron(int layers, int64_t rows, int64_t width) {
   Graph graph;
@@ -31,15 +33,19 @@ Graph perceptron(int layers, int64_t rows, int64_t width) {
   return graph;
 }
 
-int64_t arena_bytes(const Graph& graph, const CompileOptions& options) { return make_timetable(draft_plan(graph, options).plan, {}).arena_bytes; }
+int64_t arena_bytes(const Graph& graph, const CompileOptions& options) {
+  return make_timetable(draft_plan(graph, options).plan, {}).arena_bytes;
+}
 
 TEST(Tiling, RegisterTilesFitTheRegistersAndCoverTheLatency) {
   for (const char* target : {"avx512", "avx2", "neon"}) {
     const Machine machine = host_machine({.target = target});
     for (const int64_t columns : {32, 65, 80, 768}) {
       const RegisterTile tile = choose_register_tile(machine, 1024, columns);
-      EXPECT_LE((tile.rows * tile.vectors) + tile.vectors + 1, machine.vector_registers) << target << " " << columns;
-      EXPECT_GE(tile.rows * tile.vectors, machine.fma_units * machine.fma_latency) << target << " " << columns;
+      EXPECT_LE((tile.rows * tile.vectors) + tile.vectors + 1, machine.vector_registers)
+          << target << " " << columns;
+      EXPECT_GE(tile.rows * tile.vectors, machine.fma_units * machine.fma_latency)
+          << target << " " << columns;
     }
   }
 }
@@ -113,7 +119,8 @@ TEST(Memory, TheArenaDoesNotGrowWithDepthAndEqualLayersShareCode) {
   CompileOptions options = described();
   options.fusion = false;
   EXPECT_EQ(arena_bytes(perceptron(40, 2048, 256), options), arena_bytes(perceptron(4, 2048, 256), options));
-  EXPECT_EQ(draft_plan(perceptron(40, 2048, 256), options).kernels.size(), draft_plan(perceptron(4, 2048, 256), options).kernels.size());
+  EXPECT_EQ(draft_plan(perceptron(40, 2048, 256), options).kernels.size(),
+            draft_plan(perceptron(4, 2048, 256), options).kernels.size());
 }
 
 TEST(Memory, UpdatesThatReadEachOtherSeeTheOldValues) {
@@ -137,8 +144,10 @@ TEST(Program, TakesConstantsFromTheGraph) {
 }
 
 TEST(Program, RefusesCodeForAnotherProcessor) {
-  const CompileOptions foreign = uncached({.target = host_machine().architecture == Architecture::x86_64 ? "neon" : "avx2"});
-  EXPECT_THAT([&] { Program(perceptron(1, 4, 4), foreign); }, ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("cannot run")));
+  const CompileOptions foreign =
+      uncached({.target = host_machine().architecture == Architecture::x86_64 ? "neon" : "avx2"});
+  EXPECT_THAT([&] { Program(perceptron(1, 4, 4), foreign); },
+              ::testing::ThrowsMessage<std::runtime_error>(HasSubstr("cannot run")));
 }
 
 }  // namespace

@@ -27,7 +27,8 @@ TrainingState random_state(const GptConfig& model) {
 
 HostTensor random_tokens(Random& random, const GptConfig& model, std::vector<int64_t> shape) {
   HostTensor tokens(DType::i32, std::move(shape));
-  for (std::int32_t& token : tokens.elements<std::int32_t>()) token = static_cast<std::int32_t>(random() % model.vocab);
+  for (std::int32_t& token : tokens.elements<std::int32_t>())
+    token = static_cast<std::int32_t>(random() % model.vocab);
   return tokens;
 }
 
@@ -38,10 +39,12 @@ TEST(Trainer, TheWholeStepAgreesWithTheInterpreterWithEachPassOff) {
   const std::vector<WeightSpec> specs = weight_specs(odd_model);
   std::vector<HostTensor> arguments;
   append_by_weight(arguments, specs, state.weights);
-  for (int count = 0; count < 2; ++count) arguments.push_back(random_tokens(random, odd_model, {2, odd_model.context}));
+  for (int count = 0; count < 2; ++count)
+    arguments.push_back(random_tokens(random, odd_model, {2, odd_model.context}));
   append_by_weight(arguments, specs, state.first_moments);
   append_by_weight(arguments, specs, state.second_moments);
-  for (const double value : {7.0, 0.1}) arguments.emplace_back(DType::f32, std::vector<int64_t>()).set(0, value);
+  for (const double value : {7.0, 0.1})
+    arguments.emplace_back(DType::f32, std::vector<int64_t>()).set(0, value);
 
   std::vector<CompileOptions> choices(5, uncached({.threads = 3}));
   choices[1].tiling = choices[2].fusion = choices[3].schedule = false;
@@ -62,13 +65,19 @@ std::vector<float> losses(const StepSettings& settings) {
 }
 
 TEST(Trainer, RepeatsBitForBitWhoeverRunsEachTask) {
-  const StepSettings settings{.model = odd_model, .batch = 6, .micro_batch = 6, .precision = DType::bf16, .compile = uncached({.threads = 5})};
+  const StepSettings settings{.model = odd_model,
+                              .batch = 6,
+                              .micro_batch = 6,
+                              .precision = DType::bf16,
+                              .compile = uncached({.threads = 5})};
   EXPECT_EQ(losses(settings), losses(settings));
 }
 
 TEST(Trainer, AccumulationGivesTheWholeBatchsSteps) {
-  const std::vector<float> whole = losses({.model = odd_model, .batch = 6, .micro_batch = 6, .compile = uncached()});
-  const std::vector<float> parts = losses({.model = odd_model, .batch = 6, .micro_batch = 2, .compile = uncached()});
+  const std::vector<float> whole =
+      losses({.model = odd_model, .batch = 6, .micro_batch = 6, .compile = uncached()});
+  const std::vector<float> parts =
+      losses({.model = odd_model, .batch = 6, .micro_batch = 2, .compile = uncached()});
   for (std::size_t step = 0; step < whole.size(); ++step) EXPECT_NEAR(parts[step], whole[step], 2e-5);
   EXPECT_LT(whole.back(), whole.front());
 }
@@ -90,7 +99,8 @@ TEST(Predictor, AgreesWithTheInterpreterAtEveryKindOfLength) {
     std::vector<HostTensor> arguments;
     append_by_weight(arguments, weight_specs(odd_model), weights);
     const HostTensor tokens = arguments.emplace_back(random_tokens(random, odd_model, {length}));
-    expect_close(predictor.next_logits(weights, tokens.elements<std::int32_t>()), interpret(prediction_graph(odd_model, DType::f32), arguments)[0], 1e-5);
+    expect_close(predictor.next_logits(weights, tokens.elements<std::int32_t>()),
+                 interpret(prediction_graph(odd_model, DType::f32), arguments)[0], 1e-5);
   }
 }
 

@@ -98,13 +98,18 @@ TEST(Verifier, NamesWhatIsWrong) {
     EXPECT_THAT(fault_of(make), ThrowsMessage<InternalError>(HasSubstr(message)));
   };
   EXPECT_NO_THROW(verify(window_sums()));
-  expect_fault("wrong element type", [](const Tensor& x) { return Compute{{}, 0, {Scalar::load({x.id(), {0, 0}}, DType::i32)}}; });
-  expect_fault("wrong number of indices", [](const Tensor& x) { return Compute{{}, 0, {Scalar::load({x.id(), {0}}, DType::f32)}}; });
-  expect_fault("not yet defined", [](const Tensor&) { return Compute{{}, 0, {Scalar::load({1, {}}, DType::f32)}}; });
+  expect_fault("wrong element type",
+               [](const Tensor& x) { return Compute{{}, 0, {Scalar::load({x.id(), {0, 0}}, DType::i32)}}; });
+  expect_fault("wrong number of indices",
+               [](const Tensor& x) { return Compute{{}, 0, {Scalar::load({x.id(), {0}}, DType::f32)}}; });
+  expect_fault("not yet defined",
+               [](const Tensor&) { return Compute{{}, 0, {Scalar::load({1, {}}, DType::f32)}}; });
   expect_fault("go together", [](const Tensor& x) { return Compute{{2}, 0, {x(0, 0)}}; });
-  expect_fault("combiner has the wrong type", [](const Tensor& x) { return Compute{{2}, 0, {x(0, 0)}, Combiner::sum(DType::i32)}; });
+  expect_fault("combiner has the wrong type",
+               [](const Tensor& x) { return Compute{{2}, 0, {x(0, 0)}, Combiner::sum(DType::i32)}; });
   expect_fault("unknown symbol", [](const Tensor& x) { return Compute{{Index::symbol(0)}, 1, {x(0, 0)}}; });
-  expect_fault("axis that the node lacks", [](const Tensor& x) { return Compute{{2}, 1, {x(0, Index::axis(1))}}; });
+  expect_fault("axis that the node lacks",
+               [](const Tensor& x) { return Compute{{2}, 1, {x(0, Index::axis(1))}}; });
   expect_fault("not a list of integers", [](const Tensor& x) { return Scatter{x.id(), x.id(), x.id()}; });
 }
 

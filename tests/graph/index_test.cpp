@@ -33,15 +33,23 @@ Sample random_sample(std::mt19937& random, int depth) {
   const Sample a = random_sample(random, depth - 1);
   const Sample b = random_sample(random, depth - 1);
   const auto with = [&](Index index, const std::function<int64_t(int64_t, int64_t, int64_t)>& join) {
-    return Sample{std::move(index), [=](int64_t x, int64_t y, int64_t size) { return join(a.value(x, y, size), b.value(x, y, size), size); }};
+    return Sample{std::move(index), [=](int64_t x, int64_t y, int64_t size) {
+                    return join(a.value(x, y, size), b.value(x, y, size), size);
+                  }};
   };
   switch (random() % 8) {
     case 0: return with(a.index + b.index, [](int64_t p, int64_t q, int64_t) { return p + q; });
-    case 1: return with(a.index - (b.index * small), [=](int64_t p, int64_t q, int64_t) { return p - (q * small); });
+    case 1:
+      return with(a.index - (b.index * small),
+                  [=](int64_t p, int64_t q, int64_t) { return p - (q * small); });
     case 2: return with(a.index * b.index, [](int64_t p, int64_t q, int64_t) { return p * q; });
     case 3: return with(a.index / small, [=](int64_t p, int64_t, int64_t) { return floor_div(p, small); });
-    case 4: return with(a.index / (n * small), [=](int64_t p, int64_t, int64_t size) { return floor_div(p, size * small); });
-    case 5: return with(a.index % small, [=](int64_t p, int64_t, int64_t) { return ((p % small) + small) % small; });
+    case 4:
+      return with(a.index / (n * small),
+                  [=](int64_t p, int64_t, int64_t size) { return floor_div(p, size * small); });
+    case 5:
+      return with(a.index % small,
+                  [=](int64_t p, int64_t, int64_t) { return ((p % small) + small) % small; });
     case 6: return with(min(a.index, b.index), [](int64_t p, int64_t q, int64_t) { return std::min(p, q); });
     default: return with(max(a.index, b.index), [](int64_t p, int64_t q, int64_t) { return std::max(p, q); });
   }

@@ -20,7 +20,9 @@ struct Variant {
   int64_t key_heads = 2;
   AttentionSettings settings;
   /// The settings' score function again, in plain arithmetic.
-  std::function<double(double score, double head, double distance)> score = [](double score, double, double) { return score; };
+  std::function<double(double score, double head, double distance)> score = [](double score, double, double) {
+    return score;
+  };
 };
 
 void PrintTo(const Variant& variant, std::ostream* out) { *out << variant.name; }
@@ -35,36 +37,49 @@ std::vector<Variant> variants() {
       {"HeadsOf80", 80, 2, {.causal = true}},
       {"GroupedHeads", 7, 1, {.causal = true}},
       {"SlidingWindow", 16, 2, {.causal = true, .window = 20}},
-      {"Alibi", 16, 2, {.causal = true, .score = a.score - (a.distance * exp(-1 - a.head))},
+      {"Alibi",
+       16,
+       2,
+       {.causal = true, .score = a.score - (a.distance * exp(-1 - a.head))},
        [](double score, double head, double distance) { return score - (distance * std::exp(-1 - head)); }},
-      {"SoftCap", 16, 2, {.causal = true, .score = tanh(a.score * 4) * 0.25},
+      {"SoftCap",
+       16,
+       2,
+       {.causal = true, .score = tanh(a.score * 4) * 0.25},
        [](double score, double, double) { return std::tanh(score * 4) / 4; }},
   };
 }
 
 /// With `weighted`, the output is reduced to a scalar against a fourth input.
-Graph attention_graph(const Variant& variant, const Index& queries, const Index& keys, bool weighted, Graph graph = {}) {
+Graph attention_graph(const Variant& variant, const Index& queries, const Index& keys, bool weighted,
+                      Graph graph = {}) {
   const TensorType query_type{DType::f32, {1, queries, heads, variant.features}};
   const TensorType key_type{DType::f32, {1, keys, variant.key_heads, variant.features}};
-  const Tensors x{add_input(graph, "q", query_type), add_input(graph, "k", key_type), add_input(graph, "v", key_type)};
+  const Tensors x{add_input(graph, "q", query_type), add_input(graph, "k", key_type),
+                  add_input(graph, "v", key_type)};
   const Tensor output = attention(x[0], x[1], x[2], variant.settings);
   add_output(weighted ? sum(output * add_input(graph, "weights", query_type)) : output);
   return graph;
 }
 
 /// The textbook definition.
-double reference(const Variant& variant, const std::vector<HostTensor>& x, int64_t query, int64_t head, int64_t feature) {
+double reference(const Variant& variant, const std::vector<HostTensor>& x, int64_t query, int64_t head,
+                 int64_t feature) {
   const int64_t size = variant.features;
   const int64_t keys = x[1].shape()[1];
   double total = 0;
   double weighted = 0;
   for (int64_t key = 0; key < keys; ++key) {
     const int64_t distance = query + keys - x[0].shape()[1] - key;
-    if ((variant.settings.causal && distance < 0) || (variant.settings.window > 0 && distance >= variant.settings.window)) continue;
+    if ((variant.settings.causal && distance < 0) ||
+        (variant.settings.window > 0 && distance >= variant.settings.window))
+      continue;
     const int64_t row = ((key * variant.key_heads) + (head * variant.key_heads / heads)) * size;
     double score = 0;
-    for (int64_t d = 0; d < size; ++d) score += x[0].get((((query * heads) + head) * size) + d) * x[1].get(row + d);
-    const double weight = std::exp(variant.score(score / std::sqrt(size), static_cast<double>(head), static_cast<double>(distance)));
+    for (int64_t d = 0; d < size; ++d)
+      score += x[0].get((((query * heads) + head) * size) + d) * x[1].get(row + d);
+    const double weight = std::exp(
+        variant.score(score / std::sqrt(size), static_cast<double>(head), static_cast<double>(distance)));
     total += weight;
     weighted += weight * x[2].get(row + feature);
   }
@@ -82,7 +97,9 @@ TEST_P(Attention, MatchesItsDefinition) {
     const ExactTensor output = interpret(graph, x)[0];
     const int64_t size = GetParam().features;
     for (int64_t i = 0; i < x[0].size(); i += 7) {
-      ASSERT_NEAR(output.get(i), reference(GetParam(), x, i / size / heads, i / size % heads, i % size), 1e-12) << i;
+      ASSERT_NEAR(output.get(i), reference(GetParam(), x, i / size / heads, i / size % heads, i % size),
+                  1e-12)
+          << i;
     }
   }
 }
@@ -107,7 +124,8 @@ TEST_P(Attention, CompilesOnceForEveryLength) {
   const Index length = sizes.add_symbol({"length", 256});
   const Graph graph = with_gradients(attention_graph(GetParam(), length, length, true, sizes));
   Program program(graph, uncached());
-  for (const int64_t size : {1, 64, 75}) expect_agreement(graph, program, random_arguments(random, graph, {size}), 1e-5);
+  for (const int64_t size : {1, 64, 75})
+    expect_agreement(graph, program, random_arguments(random, graph, {size}), 1e-5);
 }
 
 TEST_P(Attention, StoresNoScoresAndSkipsMaskedTiles) {
@@ -115,18 +133,24 @@ TEST_P(Attention, StoresNoScoresAndSkipsMaskedTiles) {
     for (const DType type : {DType::f32, DType::bf16}) {
       Variant variant = GetParam();
       variant.settings.product_type = type;
-      const Draft draft = draft_plan(with_gradients(attention_graph(variant, length, length, true)), uncached({.threads = 2}));
+      const Draft draft = draft_plan(with_gradients(attention_graph(variant, length, length, true)),
+                                     uncached({.threads = 2}));
       const Timetable timetable = make_timetable(draft.plan, {});
       const int64_t score_bytes = length * length * heads * size_of(type);
-      EXPECT_LT(timetable.arena_bytes + timetable.scratch_bytes, score_bytes / 3) << length << " " << name_of(type);
+      EXPECT_LT(timetable.arena_bytes + timetable.scratch_bytes, score_bytes / 3)
+          << length << " " << name_of(type);
 
-      const auto skips = [](const kernel::Kernel& kernel) { return to_string(kernel).find("  if [") != std::string::npos; };
-      EXPECT_EQ(std::ranges::count_if(draft.kernels, skips), variant.settings.causal ? 2 : 0) << length << " " << name_of(type);
+      const auto skips = [](const kernel::Kernel& kernel) {
+        return to_string(kernel).find("  if [") != std::string::npos;
+      };
+      EXPECT_EQ(std::ranges::count_if(draft.kernels, skips), variant.settings.causal ? 2 : 0)
+          << length << " " << name_of(type);
     }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Variants, Attention, ::testing::ValuesIn(variants()), ::testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Variants, Attention, ::testing::ValuesIn(variants()),
+                         ::testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace vitrail::testing

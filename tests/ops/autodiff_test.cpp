@@ -38,7 +38,8 @@ TEST(Autodiff, CompiledGradientsAgreeWithTheInterpreter) {
 TEST(Autodiff, RefusesToGoThroughAPrimitive) {
   Graph graph;
   const Tensor x = add_input(graph, "x", {DType::f32, {}});
-  EXPECT_THAT([&] { gradients(full(graph, {}, x() * x()), {x}); }, ThrowsMessage<UserError>(HasSubstr("no gradient rule")));
+  EXPECT_THAT([&] { gradients(full(graph, {}, x() * x()), {x}); },
+              ThrowsMessage<UserError>(HasSubstr("no gradient rule")));
 }
 
 TEST(Operators, NameTheShapesThatDoNotFit) {

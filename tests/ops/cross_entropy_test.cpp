@@ -52,7 +52,8 @@ TEST(CrossEntropy, CompilesInChunks) {
 TEST(CrossEntropy, HoldsTheLogitsOfAFewChunksAtMost) {
   constexpr int64_t rows = 8192;
   constexpr int64_t classes = 50257;
-  const Plan plan = draft_plan(with_gradients(loss_graph(rows, 256, classes, {})), uncached({.threads = 2})).plan;
+  const Plan plan =
+      draft_plan(with_gradients(loss_graph(rows, 256, classes, {})), uncached({.threads = 2})).plan;
   EXPECT_LT(make_timetable(plan, {}).arena_bytes, rows * classes * 4 / 3);
 }
 

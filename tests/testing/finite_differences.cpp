@@ -15,7 +15,8 @@ Graph with_gradients(Graph graph) {
   return graph;
 }
 
-void expect_gradients_match_differences(const Graph& graph, const std::vector<HostTensor>& arguments, Random& random) {
+void expect_gradients_match_differences(const Graph& graph, const std::vector<HostTensor>& arguments,
+                                        Random& random) {
   constexpr double step = 1e-7;
   const BoundInputs bound = bind_inputs(signature_of(graph), arguments);
   std::vector<ExactTensor> inputs;
@@ -28,12 +29,14 @@ void expect_gradients_match_differences(const Graph& graph, const std::vector<Ho
     const HostTensor direction = random_tensor(random, DType::f32, inputs[position].shape);
     const auto moved = [&](double distance) {
       std::vector<ExactTensor> nearby = inputs;
-      for (int64_t i = 0; i < direction.size(); ++i) nearby[position].elements[i].real += distance * direction.get(i);
+      for (int64_t i = 0; i < direction.size(); ++i)
+        nearby[position].elements[i].real += distance * direction.get(i);
       return interpret(graph, nearby, bound.sizes)[0].get(0);
     };
     double slope = 0;
     for (int64_t i = 0; i < direction.size(); ++i) slope += gradient->get(i) * direction.get(i);
-    EXPECT_NEAR(slope, (moved(step) - moved(-step)) / (2 * step), 1e-5 * (1 + std::abs(slope))) << "input " << position;
+    EXPECT_NEAR(slope, (moved(step) - moved(-step)) / (2 * step), 1e-5 * (1 + std::abs(slope)))
+        << "input " << position;
     ++gradient;
   }
 }

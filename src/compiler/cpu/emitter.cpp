@@ -225,7 +225,8 @@ void Emitter::prefetch(Value* pointer) {
   constexpr int for_reading = 0;
   constexpr int second_level = 2;
   constexpr int data = 1;
-  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {pointer->getType()}, {pointer, ir.getInt32(for_reading), ir.getInt32(second_level), ir.getInt32(data)});
+  ir.CreateIntrinsic(llvm::Intrinsic::prefetch, {pointer->getType()},
+                     {pointer, ir.getInt32(for_reading), ir.getInt32(second_level), ir.getInt32(data)});
 }
 
 Value* Emitter::load_vector(llvm::Type* vector, Value* pointer, Value* mask) {

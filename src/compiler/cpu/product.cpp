@@ -89,29 +89,29 @@ class ProductEmitter {
   }
 
   void prefetch_upcoming(Value* row, int height, Value* column, int vectors) {
-    if (getenv("PF")&&!(atoi(getenv("PF"))&1)) return; // DEBUG
     for (const View& tile : upcoming_) {
       e_.loop(row, ir_.CreateAdd(row, e_.constant(height)), 1, [&](Value* position) {
         Value* first = e_.offset(at(tile, position), column, tile.type);
-        for (int byte = 0; byte < vectors * lanes_ * size_of(tile.type); byte += line_bytes_) e_.prefetch(e_.offset(first, e_.constant(byte), DType::u8));
+        for (int byte = 0; byte < vectors * lanes_ * size_of(tile.type); byte += line_bytes_)
+          e_.prefetch(e_.offset(first, e_.constant(byte), DType::u8));
       });
     }
   }
 
   /// Loops along the depth. For each line of the left operand's rows, it fetches that line of the next strip.
   void along_depth(const std::vector<Value*>& left_rows, const std::function<void(Value*)>& body) {
-    if (e_.kernel.buffers[product_.left.value].scratch_offset
-    || (getenv("PF")&&!(atoi(getenv("PF"))&2)) // DEBUG
-    ) {
+    if (e_.kernel.buffers[product_.left.value].scratch_offset) {
       e_.loop(e_.constant(0), steps_, 1, body);
       return;
     }
     const int line_steps = line_bytes_ / 4;
     Value* strip = ir_.CreateMul(left_.stride, e_.constant(std::ssize(left_rows)));
     e_.loop(e_.constant(0), steps_, line_steps, [&](Value* first) {
-      for (Value* row : left_rows) e_.prefetch(e_.offset(e_.offset(row, strip, left_.type), first, DType::i32));
+      for (Value* row : left_rows)
+        e_.prefetch(e_.offset(e_.offset(row, strip, left_.type), first, DType::i32));
       Value* end = ir_.CreateAdd(first, e_.constant(line_steps));
-      if (!product_.depth.always_multiple_of(line_steps * product_.dot.group)) end = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, end, steps_);
+      if (!product_.depth.always_multiple_of(line_steps * product_.dot.group))
+        end = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, end, steps_);
       e_.loop(first, end, 1, body);
     });
   }

@@ -98,7 +98,8 @@ std::vector<Group> fuse(const PrimitiveGraph& source, Tiler& tiler) {
   // Among tensors of one size, those that are read soonest go first.
   std::ranges::stable_sort(values, std::greater(), [&](ValueId value) {
     const int producer = source.graph.producer_index(value);
-    return std::tuple(source.primitives[producer].kind == Primitive::Kind::pack, source.bytes[value], producer - source.users[value][0]);
+    return std::tuple(source.primitives[producer].kind == Primitive::Kind::pack, source.bytes[value],
+                      producer - source.users[value][0]);
   });
 
   Fuser fuser(source, tiler);

@@ -45,7 +45,8 @@ class NestBuilder {
     for (const int m : Bits{members & ~filled}) {
       // A product whose first iteration may be skipped cannot rely on it.
       const Member& member = group_.members[m];
-      if (!has(member.reduced, axis) || (writer_.sets_own_result(m) && member.primitive->support.empty())) continue;
+      if (!has(member.reduced, axis) || (writer_.sets_own_result(m) && member.primitive->support.empty()))
+        continue;
       writer_.initialize(m, outside, block);
       filled |= bit(m);
     }
@@ -70,13 +71,15 @@ class NestBuilder {
     return sinks;
   }
 
-  /// An iteration can be skipped if only reductions leave it, and its tile is outside the support of them all.
+  /// An iteration can be skipped if only reductions leave it, and its tile is outside the support of them
+  /// all.
   std::vector<Index> conditions_for_work(Mask sinks, Mask entered) const {
     std::vector<Index> shared;
     for (const int m : Bits{sinks}) {
       const Member& member = group_.members[m];
       std::vector<Index> own;
-      for (const Index& condition : member.primitive->support) own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
+      for (const Index& condition : member.primitive->support)
+        own.push_back(bounds(condition, tile_of(frame_, member, entered)).high);
       if (m == *Bits{sinks}) shared = own;
       std::erase_if(shared, [&](const Index& condition) {
         return is_nonnegative(condition) || std::ranges::count(own, condition) == 0;

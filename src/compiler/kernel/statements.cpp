@@ -100,7 +100,8 @@ void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& bl
       pending &= ~taken;
     }
     for (const int m : together) {
-      if (group_.members[m].primitive->reduces() && !has(filled, m) && !sets_own_result(m)) initialize(m, entered, block);
+      if (group_.members[m].primitive->reduces() && !has(filled, m) && !sets_own_result(m))
+        initialize(m, entered, block);
     }
     if (kind == Kind::scatter) scatter(first, entered, block);
     if (kind == Kind::sweep) block.push_back(sweep(together, entered));
@@ -181,10 +182,12 @@ std::vector<Access> StatementWriter::upcoming_tiles(int product, const Point& po
   std::map<int, Access> tiles;  // By buffer.
   for (const TileGraph::Use& use : group_.uses) {
     const Member& user = group_.members[use.member];
-    const bool follows = has(later, use.member) && user.primitive->kind == Kind::sweep && is_subset(user.axes, info.axes & ~info.reduced);
+    const bool follows = has(later, use.member) && user.primitive->kind == Kind::sweep &&
+                         is_subset(user.axes, info.axes & ~info.reduced);
     const bool is_result = use.member == product && use.writes;
     const bool in_memory = !frame_.outline().buffers[use.tensor].scratch_offset;
-    if (!(follows || is_result) || !in_memory || use.unit_axis != column || !is_subset(tile_axes, use.axes)) continue;
+    if (!(follows || is_result) || !in_memory || use.unit_axis != column || !is_subset(tile_axes, use.axes))
+      continue;
     const Point own = translate(point, info, user);
     if (use.writes) tiles.emplace(use.tensor, results_at(use.member, own)[0].access());
     for (const Read& read : user.primitive->reads) {
@@ -211,7 +214,8 @@ Statement StatementWriter::product(int member, Mask entered, bool filled, Mask l
       info, {form.row_axis, form.column_axis, form.depth_axis}, entered, [&](const Point& point) {
         return Statement{Product{extent(form.row_axis), extent(form.column_axis), extent(form.depth_axis),
                                  at(form.left, point).access(), at(form.right, point).access(),
-                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile, upcoming_tiles(member, point, later)}};
+                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile,
+                                 upcoming_tiles(member, point, later)}};
       });
 }
 

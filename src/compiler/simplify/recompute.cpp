@@ -23,13 +23,15 @@ std::vector<int> first_late_readers(const Graph& graph) {
     const std::optional<Scalar> definition = elementwise_definition(graph, value);
     if (!definition || subexpressions(*definition).size() > largest_expression) continue;
     const int64_t bytes = byte_count(graph.type(value), sizes);
-    const auto gap = std::ranges::adjacent_find(users[value], [](int a, int b) { return b - a > phase_distance; });
+    const auto gap =
+        std::ranges::adjacent_find(users[value], [](int a, int b) { return b - a > phase_distance; });
     if (gap == users[value].end() || bytes < fewest_bytes) continue;
 
     const int reader = *std::next(gap);
     const auto is_kept = [&](ValueId operand) {
       return std::holds_alternative<Input>(graph.producer(operand).operation) ||
-             8 * byte_count(graph.type(operand), sizes) <= bytes || (users[operand].back() >= reader && late[operand] == never);
+             8 * byte_count(graph.type(operand), sizes) <= bytes ||
+             (users[operand].back() >= reader && late[operand] == never);
     };
     if (std::ranges::all_of(operands_of(graph.producer(value).operation), is_kept)) late[value] = reader;
   }

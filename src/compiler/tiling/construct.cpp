@@ -73,7 +73,8 @@ double point_count(const Primitive& primitive) {
 /// An axis is left whole if every member that has it fits easily in the first cache level.
 bool is_worth_cutting(const TileGraph& group, int axis, const Machine& machine) {
   double points = 0;
-  for (const int m : Bits{group.axes[axis].members}) points = std::max(points, point_count(*group.members[m].primitive));
+  for (const int m : Bits{group.axes[axis].members})
+    points = std::max(points, point_count(*group.members[m].primitive));
   return !group.axes[axis].extent.is_constant() || 16 * points > static_cast<double>(machine.caches[0].bytes);
 }
 

@@ -282,7 +282,8 @@ class Model {
       cycles += (bytes - fresh) * live_share(member) *
                 reuse_cycles(working_sets_[std::bit_width(scopes_[index])], hidden);
       // Partial results are read again to be combined. The price also stands for the memory that they take.
-      if (use.writes && (member.reduced & task_axes_) != 0) cycles += 3 * bytes / machine_.memory_bytes_per_cycle;
+      if (use.writes && (member.reduced & task_axes_) != 0)
+        cycles += 3 * bytes / machine_.memory_bytes_per_cycle;
     }
     return cycles;
   }
