@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "support/units.h"
+
 namespace vitrail {
 namespace {
 
@@ -24,7 +26,7 @@ struct KernelUse {
 
 }  // namespace
 
-std::string explain(const Plan& plan, const Timetable& timetable, const Machine& machine,
+std::string explain(const Plan& plan, const Timetable& timetable, double hertz,
                     std::span<const double> step_seconds) {
   std::vector<KernelUse> uses(plan.codes.size());
   KernelUse all;
@@ -34,7 +36,7 @@ std::string explain(const Plan& plan, const Timetable& timetable, const Machine&
     if (use.code == nullptr) use = {&plan.codes[step.code], step.label, 0, timetable.steps[index].task_count};
     for (KernelUse* sum : {&use, &all}) {
       ++sum->launches;
-      sum->modelled_ms += use.code->modelled_cycles / (machine.nominal_ghz * 1e6);
+      sum->modelled_ms += use.code->modelled_cycles / hertz * 1e3;
       sum->measured_ms += step_seconds.empty() ? 0 : 1e3 * step_seconds[index] / plan.workers;
     }
   }
@@ -48,11 +50,11 @@ std::string explain(const Plan& plan, const Timetable& timetable, const Machine&
   const auto is_partial = [&](const Timetable::Wait& wait) {
     return wait.last - wait.first + 1 < timetable.steps[wait.step].task_count;
   };
-  std::string text =
-      fmt::format("Program: {} launches of {} kernels; {}\n", all.launches, uses.size(), times(all));
-  text += fmt::format("Memory: an arena of {:.1f} MB, and {:.1f} MB of scratch for each worker\n",
-                      static_cast<double>(timetable.arena_bytes) / 1e6,
-                      static_cast<double>(timetable.scratch_bytes) / 1e6);
+  std::string text = fmt::format("Program: {} launches of {} kernels; {}; the model takes {:.1f} GHz\n",
+                                 all.launches, uses.size(), times(all), hertz / 1e9);
+  text += fmt::format("Memory: an arena of {}, and {} of scratch for each worker\n",
+                      format_bytes(static_cast<double>(timetable.arena_bytes)),
+                      format_bytes(static_cast<double>(timetable.scratch_bytes)));
   text += fmt::format("Schedule: {} tasks on {} workers; ", timetable.tasks.size(), plan.workers);
   text += plan.barriers
               ? "a barrier after each launch\n"

@@ -79,7 +79,9 @@ void generate_code(Draft& draft, const Machine& machine, const DiskCache& cache)
     }
   };
   std::vector<std::future<void>> helpers;
-  for (int helper = 1; helper < std::min<int64_t>(machine.workers, std::ssize(draft.kernels)); ++helper) {
+  const auto threads = std::min<std::size_t>(
+      {static_cast<std::size_t>(machine.workers), std::thread::hardware_concurrency(), draft.kernels.size()});
+  for (std::size_t helper = 1; helper < threads; ++helper) {
     helpers.push_back(std::async(std::launch::async, work));
   }
   work();

@@ -19,6 +19,11 @@ const Timetable& Program::timetable(const std::vector<int64_t>& sizes) {
   return timetables_.emplace(sizes, make_timetable(plan_, sizes)).first->second;
 }
 
+int64_t Program::working_bytes(const std::vector<int64_t>& sizes) {
+  const Timetable& bound = timetable(sizes);
+  return bound.arena_bytes + (Executor::scratch_stride(bound) * plan_.workers);
+}
+
 std::vector<HostTensor> Program::run(Executor& executor, std::span<const HostTensor> arguments,
                                      const RunOptions& options) {
   const BoundInputs inputs = bind_inputs(signature_, arguments);

@@ -24,6 +24,9 @@ class Program {
   /// The schedule for these dynamic sizes. It stays valid until the next call of this or of `run`.
   const Timetable& timetable(const std::vector<int64_t>& sizes = {});
 
+  /// The arena and every worker's scratch, at these dynamic sizes.
+  int64_t working_bytes(const std::vector<int64_t>& sizes = {});
+
  private:
   Signature signature_;
   Plan plan_;

@@ -114,4 +114,12 @@ void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<Weig
   }
 }
 
+std::vector<HostTensor> model_arguments(const std::vector<WeightSpec>& specs, const NamedTensors& weights,
+                                        const HostTensor& tokens, const HostTensor& targets) {
+  std::vector<HostTensor> arguments;
+  append_by_weight(arguments, specs, weights);
+  arguments.insert(arguments.end(), {tokens, targets});
+  return arguments;
+}
+
 }  // namespace vitrail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "driver/trainer.h"
+#include "driver/step_settings.h"
 #include "graph/graph.h"
 
 /// The graphs of a model's programs. Each list of tensors by weight is in the order of `weight_specs`.
@@ -27,5 +27,9 @@ Graph prediction_graph(const GptConfig& model, DType precision);
 /// The tensors in the order that these graphs take them. Rejects a missing one.
 void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs,
                       const NamedTensors& tensors);
+
+/// The arguments with which every graph of a batch begins.
+std::vector<HostTensor> model_arguments(const std::vector<WeightSpec>& specs, const NamedTensors& weights,
+                                        const HostTensor& tokens, const HostTensor& targets);
 
 }  // namespace vitrail

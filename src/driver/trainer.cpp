@@ -6,6 +6,7 @@
 #include "compiler/explain.h"
 #include "compiler/program.h"
 #include "driver/graphs.h"
+#include "driver/scorer.h"
 #include "support/error.h"
 
 namespace vitrail {
@@ -24,19 +25,11 @@ struct Trainer::Programs {
       : settings(std::move(given)),
         specs(weight_specs(settings.model)),
         step(step_graph(settings), settings.compile),
-        executor(settings.compile.machine.workers) {
+        executor(std::make_shared<Executor>(settings.compile.machine.workers)) {
     if (micro_batches() > 1) accumulate.emplace(accumulation_graph(settings), settings.compile);
   }
 
   int64_t micro_batches() const { return settings.batch / settings.micro_batch; }
-
-  std::vector<HostTensor> model_arguments(const NamedTensors& weights, const HostTensor& tokens,
-                                          const HostTensor& targets) const {
-    std::vector<HostTensor> arguments;
-    append_by_weight(arguments, specs, weights);
-    arguments.insert(arguments.end(), {tokens, targets});
-    return arguments;
-  }
 
   HostTensor micro_batch(const HostTensor& batch, int64_t index) const {
     if (batch.shape() != std::vector{settings.batch, settings.model.context}) {
@@ -55,7 +48,7 @@ struct Trainer::Programs {
     }
     const auto arguments_of = [&](int64_t index) {
       std::vector<HostTensor> arguments =
-          model_arguments(state.weights, micro_batch(tokens, index), micro_batch(targets, index));
+          model_arguments(specs, state.weights, micro_batch(tokens, index), micro_batch(targets, index));
       arguments.insert(arguments.end(), accumulated.begin(), accumulated.end());
       return arguments;
     };
@@ -63,14 +56,14 @@ struct Trainer::Programs {
     for (int64_t index = 0; index + 1 < micro_batches(); ++index) {
       std::vector<HostTensor> arguments = arguments_of(index);
       arguments.push_back(scalar(DType::boolean, index > 0 ? 1 : 0));
-      loss += accumulate->run(executor, arguments, {.flush_denormals = true})[0].get(0);
+      loss += accumulate->run(*executor, arguments, {.flush_denormals = true})[0].get(0);
     }
     std::vector<HostTensor> arguments = arguments_of(micro_batches() - 1);
     append_by_weight(arguments, specs, state.first_moments);
     append_by_weight(arguments, specs, state.second_moments);
     arguments.insert(arguments.end(),
                      {scalar(DType::f32, static_cast<double>(number)), scalar(DType::f32, learning_rate)});
-    const std::vector<HostTensor> outputs = step.run(executor, arguments, {true, step_seconds});
+    const std::vector<HostTensor> outputs = step.run(*executor, arguments, {true, step_seconds});
     return {static_cast<float>(loss + outputs[0].get(0)), static_cast<float>(outputs[1].get(0))};
   }
 
@@ -95,10 +88,10 @@ struct Trainer::Programs {
   std::vector<WeightSpec> specs;
   Program step;
   std::optional<Program> accumulate;
-  std::optional<Program> loss;
+  std::optional<Scorer> scorer;
   std::optional<Program> gradients;
   std::vector<HostTensor> accumulated;
-  Executor executor;
+  std::shared_ptr<Executor> executor;
 };
 
 Trainer::Trainer(StepSettings settings) {
@@ -113,13 +106,9 @@ Trainer::~Trainer() = default;
 
 int64_t Trainer::memory_bytes() const {
   Programs& p = *programs_;
-  const auto working_bytes = [&](Program& program) {
-    const Timetable& timetable = program.timetable();
-    return timetable.arena_bytes + (timetable.scratch_bytes * p.settings.compile.machine.workers);
-  };
   const int64_t copies = p.accumulate ? 4 : 3;
   return (copies * parameter_count(p.settings.model) * size_of(DType::f32)) +
-         std::max(working_bytes(p.step), p.accumulate ? working_bytes(*p.accumulate) : 0);
+         std::max(p.step.working_bytes(), p.accumulate ? p.accumulate->working_bytes() : 0);
 }
 
 double Trainer::flops_per_step() const {
@@ -131,19 +120,18 @@ StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, c
   return programs_->run_step(state, tokens, targets, step, learning_rate, nullptr);
 }
 
-double Trainer::loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
+Scorer& Trainer::scorer() {
   Programs& p = *programs_;
-  if (!p.loss) p.loss.emplace(loss_graph(p.settings), p.settings.compile);
-  return p.loss->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true})[0]
-      .get(0);
+  if (!p.scorer) p.scorer.emplace(p.settings, p.executor);
+  return *p.scorer;
 }
 
 NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& tokens,
                                 const HostTensor& targets) {
   Programs& p = *programs_;
   if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.compile);
-  const std::vector<HostTensor> outputs =
-      p.gradients->run(p.executor, p.model_arguments(weights, tokens, targets), {.flush_denormals = true});
+  const std::vector<HostTensor> outputs = p.gradients->run(
+      *p.executor, model_arguments(p.specs, weights, tokens, targets), {.flush_denormals = true});
   NamedTensors named;
   for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(p.specs[i].name, outputs[i]);
   return named;
@@ -152,7 +140,11 @@ NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& t
 std::string Trainer::explain(const TrainingState* measure_on) {
   Programs& p = *programs_;
   const std::vector<double> seconds = measure_on != nullptr ? p.measure(*measure_on) : std::vector<double>();
-  return vitrail::explain(p.step.plan(), p.step.timetable(), p.settings.compile.machine, seconds);
+  const Machine& machine = p.settings.compile.machine;
+  const double flops_per_cycle = 2.0 * machine.fma_units * machine.lanes() * machine.workers;
+  const double hertz = measure_on != nullptr ? measure_peak_flops(machine, DType::f32) / flops_per_cycle
+                                             : machine.nominal_ghz * 1e9;
+  return vitrail::explain(p.step.plan(), p.step.timetable(), hertz, seconds);
 }
 
 }  // namespace vitrail

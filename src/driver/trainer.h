@@ -3,27 +3,18 @@
 #include <memory>
 #include <string>
 
-#include "compiler/options.h"
-#include "models/gpt_config.h"
-#include "ops/adamw_settings.h"
+#include "driver/step_settings.h"
 #include "support/host_tensor.h"
 
 namespace vitrail {
+
+class Scorer;
 
 /// Everything that a step changes. Each map holds one fp32 tensor for each of the model's `weight_specs`.
 struct TrainingState {
   NamedTensors weights;
   NamedTensors first_moments;
   NamedTensors second_moments;
-};
-
-struct StepSettings {
-  GptConfig model;
-  int64_t batch = 12;
-  int64_t micro_batch = 12;      ///< Divides `batch`.
-  DType precision = DType::f32;  ///< Of the products' operands: f32 or bf16.
-  AdamWSettings optimizer;
-  CompileOptions compile;
 };
 
 struct StepResult {
@@ -50,8 +41,8 @@ class Trainer {
   StepResult step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
                   int64_t step, double learning_rate);
 
-  /// The summed loss of a [micro_batch, context] batch. Compiles on first use.
-  double loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);
+  /// The loss alone, on the same workers and memory. Compiles on first use.
+  Scorer& scorer();
 
   /// The gradient of the mean loss of a [micro_batch, context] batch, by weight name. Compiles on first use.
   NamedTensors gradients(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <chrono>
 
-#include "support/pages.h"
-
 namespace vitrail {
 namespace {
 
@@ -143,8 +141,7 @@ std::byte* Executor::Reserve::at_least(int64_t needed) {
 
 void Executor::run(const Launch& launch, const RunOptions& options) {
   const Timetable& timetable = launch.timetable;
-  // One huge page each: caches index by physical address, so scattered small pages would collide in them.
-  const int64_t scratch_bytes = round_up(timetable.scratch_bytes, int64_t{2} << 20U);
+  const int64_t scratch_bytes = scratch_stride(timetable);
   std::byte* const scratch = scratch_.at_least(scratch_bytes * pool_.size());
   const TaskRunner runner(launch, arena_.at_least(timetable.arena_bytes));
   Progress progress(timetable);

@@ -6,6 +6,7 @@
 #include "runtime/plan.h"
 #include "runtime/timetable.h"
 #include "runtime/worker_pool.h"
+#include "support/pages.h"
 
 namespace vitrail {
 
@@ -44,6 +45,12 @@ class Executor {
 
   /// Each worker prefers its own queue, and takes others' ready tasks rather than wait.
   void run(const Launch& launch, const RunOptions& options);
+
+  /// Each worker's scratch is whole huge pages: caches index by physical address, and small pages would
+  /// collide.
+  static int64_t scratch_stride(const Timetable& timetable) {
+    return round_up(timetable.scratch_bytes, huge_page_bytes);
+  }
 
  private:
   /// Memory that is replaced when a program needs more.

@@ -8,7 +8,6 @@
 namespace vitrail {
 namespace {
 
-constexpr std::size_t huge_page_bytes = std::size_t{2} << 20U;
 constexpr std::align_val_t line_alignment{128};
 
 }  // namespace

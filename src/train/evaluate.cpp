@@ -21,9 +21,9 @@ std::optional<Score> evaluate(const EvaluateOptions& options, const StopRequest&
       options.eval_batches ? *options.eval_batches * options.batch : std::numeric_limits<int64_t>::max();
   const ScoringWindows windows({0, corpus.size()}, shape.context, most_windows);
   const int64_t rows = std::min(options.batch, windows.size());
-  Trainer trainer = compile_within_memory(resolve_step(shape, {rows}, options.compute), "--batch");
+  Scorer scorer = compile_scorer_within_memory(resolve_step(shape, {rows}, options.compute));
   const auto result =
-      score(trainer, model.read_weights(), corpus, windows, {rows, shape.context}, should_stop);
+      score(scorer, model.read_weights(), corpus, windows, {rows, shape.context}, should_stop);
   if (result && !std::isfinite(result->loss)) {
     reject("the model in {} gives a loss that is not finite", model.path().string());
   }

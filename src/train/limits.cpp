@@ -30,11 +30,12 @@ double least_bytes(const StepSettings& step) {
          (token_count(step.micro_batch, model) * saved_for_a_token);
 }
 
-void check_step_fits(const StepSettings& step, double needed, std::string_view qualifier,
-                     std::string_view batch_flag) {
+/// `fixed` is the part that smaller batches would not shrink.
+void check_fits(double needed, std::string_view qualifier, double fixed, int64_t batch,
+                std::string_view batch_flag) {
   const auto available = static_cast<double>(available_memory_bytes());
   if (needed <= available) return;
-  const bool smaller_pieces_help = step.micro_batch > 1 && state_bytes(step) < available;
+  const bool smaller_pieces_help = batch > 1 && fixed < available;
   reject("this model needs {}{} of memory, and {} is available; {}", qualifier, format_bytes(needed),
          format_bytes(available),
          smaller_pieces_help ? fmt::format("lower {}", batch_flag) : "choose a smaller model");
@@ -50,12 +51,22 @@ void check_arithmetic(const StepSettings& step) {
   }
 }
 
-Trainer compile_within_memory(const StepSettings& step, std::string_view batch_flag) {
-  check_step_fits(step, least_bytes(step), "at least ", batch_flag);
+Trainer compile_within_memory(const StepSettings& step) {
+  check_fits(least_bytes(step), "at least ", state_bytes(step), step.micro_batch, "--micro-batch");
   check_arithmetic(step);
   Trainer trainer(step);
-  check_step_fits(step, static_cast<double>(trainer.memory_bytes()), "", batch_flag);
+  check_fits(static_cast<double>(trainer.memory_bytes()), "", state_bytes(step), step.micro_batch,
+             "--micro-batch");
   return trainer;
+}
+
+Scorer compile_scorer_within_memory(const StepSettings& step) {
+  check_weights_fit(step.model);
+  check_arithmetic(step);
+  Scorer scorer(step);
+  check_fits(static_cast<double>(scorer.memory_bytes()), "", weight_bytes(step.model), step.micro_batch,
+             "--batch");
+  return scorer;
 }
 
 void check_weights_fit(const GptConfig& model) {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string_view>
-
+#include "driver/scorer.h"
 #include "driver/trainer.h"
 #include "models/gpt_config.h"
 
@@ -16,8 +15,11 @@ inline constexpr int64_t largest_batch = 1048576;
 void check_arithmetic(const StepSettings& step);
 
 /// Compiles the step, and rejects it if the plan needs more memory than is available. A step that no plan
-/// could fit is rejected before compiling. `batch_flag` is the flag that sets `micro_batch`, for the message.
-Trainer compile_within_memory(const StepSettings& step, std::string_view batch_flag = "--micro-batch");
+/// could fit is rejected before compiling.
+Trainer compile_within_memory(const StepSettings& step);
+
+/// The same for the loss alone, whose micro-batch is the command's `--batch`.
+Scorer compile_scorer_within_memory(const StepSettings& step);
 
 /// Rejects a model whose weights alone need more memory than is available.
 void check_weights_fit(const GptConfig& model);

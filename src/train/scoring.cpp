@@ -2,7 +2,7 @@
 
 namespace vitrail {
 
-std::optional<Score> score(Trainer& trainer, const NamedTensors& weights, Corpus& corpus,
+std::optional<Score> score(Scorer& scorer, const NamedTensors& weights, Corpus& corpus,
                            const ScoringWindows& windows, const Batch& batch,
                            const StopRequest& should_stop) {
   const int64_t rows = batch.tokens.shape()[0];
@@ -13,7 +13,7 @@ std::optional<Score> score(Trainer& trainer, const NamedTensors& weights, Corpus
     for (int64_t row = 0; row < rows; ++row) {
       tokens += batch.fill(row, corpus, first + row < windows.size() ? windows[first + row] : TokenRange());
     }
-    loss_sum += trainer.loss_sum(weights, batch.tokens, batch.targets);
+    loss_sum += scorer.loss_sum(weights, batch.tokens, batch.targets);
   }
   return Score{loss_sum / static_cast<double>(tokens), tokens};
 }

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "data/batch.h"
-#include "driver/trainer.h"
+#include "driver/scorer.h"
 #include "train/stop_request.h"
 
 namespace vitrail {
@@ -13,9 +13,9 @@ struct Score {
   int64_t tokens = 0;  ///< Predicted.
 };
 
-/// Scores the windows, of which there is at least one, through `batch`, which has the trainer's micro-batch
+/// Scores the windows, of which there is at least one, through `batch`, which has the scorer's micro-batch
 /// shape. Nothing if it was asked to stop.
-std::optional<Score> score(Trainer& trainer, const NamedTensors& weights, Corpus& corpus,
+std::optional<Score> score(Scorer& scorer, const NamedTensors& weights, Corpus& corpus,
                            const ScoringWindows& windows, const Batch& batch, const StopRequest& should_stop);
 
 }  // namespace vitrail

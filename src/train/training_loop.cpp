@@ -70,7 +70,7 @@ class TrainingLoop {
     const int64_t batches = validation_batches(run_.options, step());
     if (batches > 0 && !current_.record.val_loss) {
       const ScoringWindows windows(run_.split.validation, run_.step.model.context, batches * run_.step.batch);
-      if (const auto result = score(run_.trainer, current_.state.weights, run_.corpus, windows,
+      if (const auto result = score(run_.trainer.scorer(), current_.state.weights, run_.corpus, windows,
                                     validation_batch_, run_.callbacks.should_stop)) {
         check_finite("the validation loss", result->loss);
         current_.record.val_loss = result->loss;

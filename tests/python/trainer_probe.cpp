@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "driver/scorer.h"
 #include "driver/trainer.h"
 #include "train/training_state.h"
 
@@ -47,7 +48,7 @@ nb::dict to_arrays(const NamedTensors& tensors) {
 
 struct Probe {
   double loss_sum(const Tokens& tokens, const Tokens& targets) {
-    return trainer.loss_sum(state.weights, to_tensor(tokens), to_tensor(targets));
+    return trainer.scorer().loss_sum(state.weights, to_tensor(tokens), to_tensor(targets));
   }
 
   nb::dict gradients(const Tokens& tokens, const Tokens& targets) {

@@ -1,6 +1,7 @@
 #include "compiler/fusion/fuse.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "compiler/fusion/lifetime.h"
 #include "compiler/fusion/partition.h"
@@ -53,7 +54,11 @@ class Fuser {
       if (std::ranges::count(groups, partition_.group_of(node)) == 0)
         groups.push_back(partition_.group_of(node));
     }
-    if (groups.size() < 2) return false;
+    // A group only ever grows, so its name and size identify it.
+    std::ranges::sort(groups);
+    Digest attempt;
+    for (const int group : groups) attempt.add(group).add(partition_.nodes(group).size());
+    if (groups.size() < 2 || !tried_.insert(attempt).second) return false;
     groups = partition_.closure(groups, max_members);
     if (groups.empty()) return false;
 
@@ -75,6 +80,7 @@ class Fuser {
   const PrimitiveGraph& source_;
   Tiler& tiler_;
   Partition partition_;
+  std::unordered_set<Digest> tried_;
 };
 
 }  // namespace

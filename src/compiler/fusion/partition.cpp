@@ -1,11 +1,22 @@
 #include "compiler/fusion/partition.h"
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <queue>
+#include <unordered_set>
 #include <utility>
 
 namespace vitrail {
+namespace {
+
+/// Groups with this many others on both sides of them are taken to be too far apart, which keeps fusion
+/// linear.
+constexpr std::size_t longest_search = 64;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+constexpr auto any_group = [](int) { return true; };
+
+}  // namespace
 
 Partition::Partition(const PrimitiveGraph& source) {
   const std::size_t count = source.primitives.size();
@@ -26,19 +37,19 @@ Partition::Partition(const PrimitiveGraph& source) {
   }
 }
 
-std::vector<int> Partition::reachable(const std::vector<int>& groups, const Edges& edges) const {
+template <class Filter>
+std::optional<std::vector<int>> Partition::reachable(const std::vector<int>& groups, const Edges& edges,
+                                                     std::size_t most, Filter allowed) const {
   const auto [first, last] = std::ranges::minmax(groups, {}, [&](int group) { return position_[group]; });
-  std::vector<bool> seen(nodes_.size());
+  std::unordered_set<int> seen(groups.begin(), groups.end());
   std::vector<int> found = groups;
-  for (const int group : groups) seen[group] = true;
   for (std::size_t next = 0; next < found.size(); ++next) {
     for (const int node : nodes_[found[next]]) {
       for (const int neighbour : edges[node]) {
         const int group = group_of_[neighbour];
-        if (seen[group] || position_[group] < position_[first] || position_[group] > position_[last])
-          continue;
-        seen[group] = true;
-        found.push_back(group);
+        const bool in_range = position_[group] >= position_[first] && position_[group] <= position_[last];
+        if (in_range && allowed(group) && seen.insert(group).second) found.push_back(group);
+        if (found.size() > most) return std::nullopt;
       }
     }
   }
@@ -48,22 +59,32 @@ std::vector<int> Partition::reachable(const std::vector<int>& groups, const Edge
 }
 
 std::vector<int> Partition::closure(const std::vector<int>& groups, std::size_t most_nodes) const {
-  std::vector<int> closed = groups;
-  const std::vector<int> ancestors = reachable(groups, producers_);
-  if (!ancestors.empty()) {
-    const auto position = [&](int group) { return position_[group]; };
-    std::ranges::set_intersection(ancestors, reachable(groups, consumers_), std::back_inserter(closed), {},
-                                  position, position);
+  for (const auto& [outward, back] :
+       {std::pair{&producers_, &consumers_}, std::pair{&consumers_, &producers_}}) {
+    const std::optional<std::vector<int>> side = reachable(groups, *outward, longest_search, any_group);
+    if (!side) continue;
+    std::vector<int> closed =
+        *reachable(groups, *back, unlimited, [&](int group) { return std::ranges::count(*side, group) > 0; });
+    closed.insert(closed.begin(), groups.begin(), groups.end());
+    std::size_t count = 0;
+    for (const int group : closed) count += nodes_[group].size();
+    return count <= most_nodes ? closed : std::vector<int>();
   }
-  std::size_t count = 0;
-  for (const int group : closed) count += nodes_[group].size();
-  return count <= most_nodes ? closed : std::vector<int>();
+  return {};
 }
 
 int Partition::merge(const std::vector<int>& groups) {
   // The ancestors, the merged group and the descendants share out their old positions, in that order.
-  const std::vector<int> ancestors = reachable(groups, producers_);
-  const std::vector<int> descendants = ancestors.empty() ? std::vector<int>() : reachable(groups, consumers_);
+  // If either side is empty, the other can stay where it is.
+  const auto is_empty = [&](const Edges& edges) {
+    return reachable(groups, edges, groups.size(), any_group).has_value();
+  };
+  const bool goes_first = is_empty(producers_);
+  const bool both_move = !goes_first && !is_empty(consumers_);
+  const std::vector<int> ancestors =
+      both_move ? *reachable(groups, producers_, unlimited, any_group) : std::vector<int>();
+  const std::vector<int> descendants =
+      both_move ? *reachable(groups, consumers_, unlimited, any_group) : std::vector<int>();
   std::vector<int> positions;
   for (const auto* list : {&ancestors, &groups, &descendants}) {
     for (const int group : *list) positions.push_back(position_[group]);
@@ -71,9 +92,10 @@ int Partition::merge(const std::vector<int>& groups) {
   std::ranges::sort(positions);
   const int merged = groups[0];
   for (std::size_t i = 0; i < ancestors.size(); ++i) position_[ancestors[i]] = positions[i];
-  position_[merged] = positions[ancestors.size()];
-  for (std::size_t i = 0; i < descendants.size(); ++i)
+  position_[merged] = positions[ancestors.size() + (goes_first ? 0 : groups.size() - 1)];
+  for (std::size_t i = 0; i < descendants.size(); ++i) {
     position_[descendants[i]] = positions[ancestors.size() + groups.size() + i];
+  }
 
   for (const int group : std::span(groups).subspan(1)) {
     for (const int node : std::exchange(nodes_[group], {})) {

@@ -25,8 +25,11 @@ class Partition {
  private:
   using Edges = std::vector<std::vector<int>>;
 
-  /// The other groups that `edges` lead to from `groups`, without leaving their range of positions.
-  std::vector<int> reachable(const std::vector<int>& groups, const Edges& edges) const;
+  /// The other groups that `edges` lead to from `groups`, through allowed ones and within their range of
+  /// positions. Empty if the search meets more than `most`.
+  template <class Filter>
+  std::optional<std::vector<int>> reachable(const std::vector<int>& groups, const Edges& edges,
+                                            std::size_t most, Filter allowed) const;
 
   Edges producers_;  ///< By node.
   Edges consumers_;

@@ -157,9 +157,22 @@ class Grower {
  private:
   using Setting = std::vector<int>;
 
-  Setting moved(Setting setting, int dial, int change) const {
-    setting[dial] = std::clamp(setting[dial] + change, 0, static_cast<int>(dials_[dial].sizes.size()) - 1);
-    return setting;
+  Setting moved(const Setting& setting, int dial, int change) const {
+    Setting next = setting;
+    next[dial] = std::clamp(setting[dial] + change, 0, static_cast<int>(dials_[dial].sizes.size()) - 1);
+    // A block is at most its task's tile. One that is the whole of that tile stays so.
+    for (std::size_t block = 1; block < dials_.size(); ++block) {
+      if (dials_[block].role != Dial::Role::block || dials_[block - 1].axis != dials_[block].axis) continue;
+      const auto covering = [&](const Setting& given) {
+        const std::vector<int64_t>& sizes = dials_[block].sizes;
+        return static_cast<int>(
+            std::lower_bound(sizes.begin(), sizes.end() - 1, dials_[block - 1].sizes[given[block - 1]]) -
+            sizes.begin());
+      };
+      const bool stays_whole = block != dial && setting[block] >= covering(setting);
+      next[block] = stays_whole ? covering(next) : std::min(next[block], covering(next));
+    }
+    return next;
   }
 
   Setting doubled(int dial) const {

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+
+#include "compiler/program.h"
+#include "driver/step_settings.h"
+
+namespace vitrail {
+
+/// A model's compiled loss, with no backward pass.
+class Scorer {
+ public:
+  /// Compiles. A trainer passes its executor, so that the two share their workers and their arena.
+  explicit Scorer(const StepSettings& settings, std::shared_ptr<Executor> executor = nullptr);
+
+  /// From the plan: the weights and the working memory.
+  int64_t memory_bytes() { return weight_bytes_ + program_.working_bytes(); }
+
+  /// The summed loss of an i32 [micro_batch, context] batch. A negative target is left out.
+  double loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);
+
+ private:
+  std::vector<WeightSpec> specs_;
+  int64_t weight_bytes_;
+  Program program_;
+  std::shared_ptr<Executor> executor_;
+};
+
+}  // namespace vitrail
