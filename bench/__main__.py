@@ -37,7 +37,7 @@ def parse_options(cores: int) -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=cores, help="default: one for each physical core")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant (default: 5)")
     parser.add_argument("--turn", type=float, default=1, help="a turn's least length in seconds (default: 1)")
-    parser.add_argument("--stock-malloc", action="store_true", help="do not put the peers on huge pages")
+    parser.add_argument("--stock-malloc", action="store_true", help="leave the peers' malloc as it comes")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement to this file")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bench/vitrail_contestant")
     options = parser.parse_args()
@@ -59,7 +59,7 @@ def main() -> None:
     os.sched_setaffinity(0, cpus[: options.threads])
     rules = Rules(options.program.resolve(), options.rounds, options.turn)
     cases = [
-        Case(shape, precision, options.threads, peers_on_huge_pages=not options.stock_malloc)
+        Case(shape, precision, options.threads, tuned_malloc=not options.stock_malloc)
         for shape in options.shapes
         for precision in options.precisions
     ]
@@ -67,8 +67,8 @@ def main() -> None:
     # Two races for each case, because seven copies of a large model do not fit in memory together.
     rivals = [name for name in (OURS, *PEERS) if name in options.contestants]
     ablated = [name for name in ABLATIONS if name in options.contestants]
-    races = [run_race(rivals, case, rules, time_compiles=True) for case in cases if rivals]
-    ablations = [run_race([OURS, *ablated], case, rules, time_compiles=False) for case in cases if ablated]
+    races = [run_race(rivals, case, rules) for case in cases if rivals]
+    ablations = [run_race([OURS, *ablated], case, rules) for case in cases if ablated]
 
     print(markdown(races, ablations))
     if options.json:

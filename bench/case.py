@@ -21,7 +21,7 @@ class Case:
     shape: Shape
     precision: str
     threads: int
-    peers_on_huge_pages: bool = True
+    tuned_malloc: bool = True
 
 
 NAMED_SHAPES = {

@@ -24,6 +24,9 @@ ROOT = Path(__file__).resolve().parents[1]
 OURS = "vitrail"
 PEERS = ("torch-eager", "torch-compile", "jax")
 ABLATIONS = ("no-tiling", "no-fusion", "no-schedule")
+# One heap, on huge pages, that never shrinks. Otherwise the peers map fresh memory in each step, which can be
+# most of their time, above all in a virtual machine.
+TUNED_MALLOC = ("hugetlb=1", "arena_max=1", "mmap_max=0", f"trim_threshold={1 << 40}")
 
 
 class ContestantError(Exception):
@@ -40,9 +43,8 @@ def command_for(name: str, program: Path) -> list[str]:
 def environment_for(name: str, case: Case, cache: Path) -> dict[str, str]:
     # These two hold OpenBLAS to an old processor's kernels.
     inherited = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
-    if name in PEERS and case.peers_on_huge_pages:
-        # The peers map fresh memory in each step, and small pages make that much of their time.
-        inherited["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
+    if name in PEERS and case.tuned_malloc:
+        inherited["GLIBC_TUNABLES"] = ":".join(f"glibc.malloc.{setting}" for setting in TUNED_MALLOC)
     return inherited | {
         "OMP_NUM_THREADS": str(case.threads),
         "VITRAIL_CACHE": str(cache),

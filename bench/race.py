@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -46,10 +46,14 @@ class Race:
     peak_flops: float | None = None
 
 
-def cold_compile_s(name: str, case: Case, rules: Rules, cache: Path) -> float | None:
-    with Contestant(name, case, rules.program, cache) as contestant:
-        seconds: float | None = contestant.prepare()["compile_s"]
-        return seconds
+def measure_restart(name: str, case: Case, rules: Rules, cache: Path) -> Result:
+    """Compile time from a full cache, and memory. A heap that never shrinks would overstate the peers' memory."""
+    with Contestant(name, replace(case, tuned_malloc=False), rules.program, cache) as contestant:
+        facts = contestant.prepare()
+        contestant.step()
+        contestant.forget_peak_memory()
+        contestant.step()
+        return Result(facts["idle_bytes"], contestant.peak_bytes(), cached_compile_s=facts["compile_s"])
 
 
 def take_turn(contestant: Contestant, turn_s: float) -> list[float]:
@@ -60,32 +64,27 @@ def take_turn(contestant: Contestant, turn_s: float) -> list[float]:
     return steps_s
 
 
-def run_race(names: Sequence[str], case: Case, rules: Rules, *, time_compiles: bool) -> Race:
+def run_race(names: Sequence[str], case: Case, rules: Rules) -> Race:
     race = Race(case)
     with ExitStack() as stack:
         contestants = []
         for name in names:
             print(f"{case.shape} in {case.precision}: preparing {name}", file=sys.stderr)
             cache = Path(stack.enter_context(TemporaryDirectory(prefix="vitrail-bench-")))
-            # The cold process fills the cache, and the one that races then loads from it.
-            cold_s = cold_compile_s(name, case, rules, cache) if time_compiles else None
             contestant = stack.enter_context(Contestant(name, case, rules.program, cache))
             facts = contestant.prepare()
-            cached_s = facts["compile_s"] if time_compiles else None
-            race.results[name] = Result(facts["idle_bytes"], cold_compile_s=cold_s, cached_compile_s=cached_s)
+            race.results[name] = measure_restart(name, case, rules, cache)
+            race.results[name].cold_compile_s = facts["compile_s"]
             if name == OURS:
                 race.machine = facts["machine"]
                 race.flops_per_step = facts["flops_per_step"]
                 race.peak_flops = facts["peak_flops"]
             take_turn(contestant, rules.turn_s)
-            contestant.forget_peak_memory()
             contestants.append(contestant)
 
         for _ in range(rules.rounds):
             for contestant in contestants:
                 race.results[contestant.name].steps_s += take_turn(contestant, rules.turn_s)
-        for contestant in contestants:
-            race.results[contestant.name].peak_bytes = contestant.peak_bytes()
     medians = ", ".join(f"{name} {result.step_s * 1e3:.1f} ms" for name, result in race.results.items())
     print(f"{case.shape} in {case.precision}: {medians}", file=sys.stderr)
     return race

@@ -75,7 +75,7 @@ def speed_sections(races: Sequence[Race]) -> list[str]:
 
 def markdown(races: Sequence[Race], ablations: Sequence[Race]) -> str:
     first = [*races, *ablations][0]
-    malloc = "malloc on huge pages" if first.case.peers_on_huge_pages else "stock malloc"
+    malloc = "tuned malloc" if first.case.tuned_malloc else "stock malloc"
     sections = [f"{first.machine or 'This machine'}; threads: {first.case.threads}; peers with {malloc}."]
     if races:
         sections += [
