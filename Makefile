@@ -72,7 +72,7 @@ wheel: .venv/build.installed .venv/wheel.installed
 
 sanitize: sanitize-address sanitize-thread
 
-sanitize-%: export VITRAIL_CACHE := $(CURDIR)/build/test-cache
+sanitize-%: export VITRAIL_CACHE = $(CURDIR)/build/$*/test-cache
 sanitize-%: deps
 	cmake -B build/$* -G Ninja $(cmake_options) -DVITRAIL_SANITIZE=$*,undefined
 	cmake --build build/$* --target vitrail_tests
