@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/signalfd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdio>
@@ -16,16 +18,21 @@
 namespace vitrail {
 namespace {
 
-sigset_t signal_set(std::initializer_list<int> numbers) {
+/// Ctrl-C, SIGTERM, and a closed terminal unless that is ignored, as under nohup.
+sigset_t stop_signals() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int number : numbers) sigaddset(&set, number);
+  sigaddset(&set, SIGINT);
+  sigaddset(&set, SIGTERM);
+  struct sigaction on_hangup{};
+  sigaction(SIGHUP, nullptr, &on_hangup);
+  if (on_hangup.sa_handler != SIG_IGN) sigaddset(&set, SIGHUP);
   return set;
 }
 
-/// Returns once Ctrl-C or SIGTERM is pending, and leaves it so. False if it cannot wait.
+/// Returns once a stop signal is pending, and leaves it so. False if it cannot wait.
 bool await_stop_signal() {
-  const sigset_t stops = signal_set({SIGINT, SIGTERM});
+  const sigset_t stops = stop_signals();
   const FileDescriptor signals(signalfd(-1, &stops, SFD_CLOEXEC));
   pollfd watched{.fd = signals.number(), .events = POLLIN};
   return signals.number() >= 0 && poll(&watched, 1, -1) == 1;
@@ -36,7 +43,9 @@ bool await_stop_signal() {
 // A blocked signal stays pending, so no handler is needed. A second signal must not end the process sooner:
 // `timeout` and other wrappers send theirs twice.
 StopRequest defer_signals() {
-  const sigset_t blocked = signal_set({SIGINT, SIGTERM, SIGPIPE, SIGXFSZ});
+  sigset_t blocked = stop_signals();
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
   pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
 
   const auto was_asked = std::make_shared<std::atomic<bool>>(false);
@@ -50,7 +59,8 @@ StopRequest defer_signals() {
     *was_asked = true;
     sigset_t pending;
     sigpending(&pending);
-    return sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1;
+    return std::ranges::any_of(std::array{SIGINT, SIGTERM, SIGHUP},
+                               [&](int number) { return sigismember(&pending, number) == 1; });
   };
 }
 

@@ -87,7 +87,7 @@ struct Node {
 
 struct Symbol {
   std::string name;
-  int64_t typical = 1;  ///< Tiles are chosen for this size. Every size works.
+  int64_t typical = 256;  ///< Tiles are chosen for this size. Every size works.
 };
 
 struct Output {

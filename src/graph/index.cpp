@@ -256,6 +256,16 @@ std::optional<Index> stride_along(const Index& index, int axis) {
   return axes_in(stride) == 0 ? std::optional(stride) : std::nullopt;
 }
 
+bool has_constant_strides(const Index& index) {
+  return std::ranges::all_of(index.terms(), [](const Term& term) {
+    const auto varies = [](const Factor& factor) {
+      return variables_in_factor(factor, Variable::Kind::axis) != 0;
+    };
+    const auto is_opaque = [&](const Factor& factor) { return factor.operands && varies(factor); };
+    return std::ranges::count_if(term.factors, varies) <= 1 && std::ranges::none_of(term.factors, is_opaque);
+  });
+}
+
 bool is_nonnegative(const Index& index) {
   return index.constant_part() >= 0 && std::ranges::all_of(index.terms(), [](const Term& term) {
            return term.coefficient > 0 && std::ranges::all_of(term.factors, factor_is_nonnegative);

@@ -109,6 +109,8 @@ inline Mask axes_in(const Index& index) { return variables_in(index, Variable::K
 /// How much `index` grows with each step along an axis; empty if that depends on any axis.
 std::optional<Index> stride_along(const Index& index, int axis);
 
+bool has_constant_strides(const Index& index);
+
 /// True only if the form shows it, for all values of the variables.
 bool is_nonnegative(const Index& index);
 

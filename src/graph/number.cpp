@@ -32,6 +32,7 @@ int64_t saturated(double value, DType type) {
 double apply_real(Op op, double a, double b) {
   switch (op) {
     case Op::negate: return -a;
+    case Op::rounded: return a;
     case Op::abs: return std::abs(a);
     case Op::round: return std::nearbyint(a);
     case Op::sqrt: return std::sqrt(a);

@@ -23,13 +23,24 @@ struct Scalar::Node {
 
 namespace {
 
-bool needs_float(Op op) { return (op >= Op::round && op <= Op::erf) || op == Op::divide; }
+bool needs_float(Op op) {
+  return (op >= Op::round && op <= Op::erf) || op == Op::divide || op == Op::rounded;
+}
 bool is_comparison(Op op) { return op >= Op::less && op <= Op::equal; }
 
 DType common_type(DType a, DType b) {
   if (a == b) return a;
   if (is_float(a) || is_float(b)) return DType::f32;
   return a == DType::i64 || b == DType::i64 ? DType::i64 : DType::i32;
+}
+
+/// `preferred` if the value is one of its own, or else the nearest wider type.
+DType type_that_holds(double value, DType preferred) {
+  for (const DType type :
+       {preferred, arithmetic_type(preferred), is_float(preferred) ? DType::f32 : DType::i64}) {
+    if (Number::from(value, type).as_double(type) == value) return type;
+  }
+  return DType::f32;
 }
 
 /// Identities that hold for every value, NaN and infinity included, up to the sign of zero.
@@ -60,9 +71,9 @@ Number number_of(const Scalar& constant) { return Number::from(constant.value(),
 
 std::string_view name_of(Op op) {
   static constexpr std::array names{
-      "constant", "index", "inside", "argument", "load",       "cast",  "negate", "abs",      "round",
-      "sqrt",     "exp",   "log",    "tanh",     "sigmoid",    "erf",   "add",    "subtract", "multiply",
-      "divide",   "min",   "max",    "less",     "less_equal", "equal", "and",    "select"};
+      "constant", "index",  "inside", "argument", "load", "cast",       "negate", "rounded", "abs",
+      "round",    "sqrt",   "exp",    "log",      "tanh", "sigmoid",    "erf",    "add",     "subtract",
+      "multiply", "divide", "min",    "max",      "less", "less_equal", "equal",  "and",     "select"};
   return names.at(static_cast<std::size_t>(op));
 }
 
@@ -142,12 +153,13 @@ Scalar Scalar::apply(Op op, std::vector<Scalar> operands) {
   const std::span values = std::span(operands).subspan(op == Op::select ? 1 : 0);
   std::optional<DType> common;
   for (const Scalar& operand : values) {
-    const bool whole = std::abs(operand.value()) < 0x1p31 && operand.value() == std::trunc(operand.value());
-    if (!(operand.node_->adapts && whole))
-      common = common_type(common.value_or(operand.type()), operand.type());
+    if (!operand.node_->adapts) common = common_type(common.value_or(operand.type()), operand.type());
   }
   DType type = common.value_or(DType::f32);
   if (op != Op::select) type = arithmetic_type(type);
+  for (const Scalar& operand : values) {
+    if (operand.node_->adapts) type = type_that_holds(operand.value(), type);
+  }
   if (needs_float(op)) type = DType::f32;
   if (op == Op::logical_and) type = DType::boolean;
   for (Scalar& operand : values) operand = cast(operand, type);

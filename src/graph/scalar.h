@@ -29,6 +29,7 @@ enum class Op : std::uint8_t {
   load,
   cast,  ///< To bf16 rounds to nearest even. To an integer truncates, and saturates from a float.
   negate,
+  rounded,  ///< Its operand. A product that is added is fused into one operation, unless this stands between.
   abs,
   round,  ///< Ties go to even.
   sqrt,
@@ -56,7 +57,7 @@ std::string_view name_of(Op op);
 /// Building one folds constants and identities.
 class Scalar {
  public:
-  /// A constant that takes the type of the operand that it meets; f32 on its own.
+  /// A constant that takes the type of the operand that it meets, if that holds it; f32 on its own.
   Scalar(double value = 0);
   static Scalar constant(double value, DType type);
   static Scalar index(Index index);

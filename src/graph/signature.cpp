@@ -13,6 +13,14 @@ Signature signature_of(const Graph& graph) {
   Signature signature{graph.symbols(), {}};
   for (int position = 0; position < graph.inputs().size(); ++position)
     signature.inputs.push_back(graph.input(position));
+  const auto note = [&](const Shape& sizes) {
+    std::ranges::remove_copy_if(sizes, std::inserter(signature.differences, signature.differences.end()),
+                                is_nonnegative);
+  };
+  for (const Node& node : graph.nodes()) {
+    if (const auto* compute = std::get_if<Compute>(&node.operation)) note(compute->extents);
+    for (const ValueId result : node.results) note(graph.type(result).shape);
+  }
   return signature;
 }
 
@@ -44,6 +52,10 @@ BoundInputs bind_inputs(const Signature& signature, std::span<const HostTensor> 
   }
   for (std::size_t symbol = 0; symbol < bound.sizes.size(); ++symbol) {
     if (bound.sizes[symbol] < 0) reject("no input gives the size \"{}\"", signature.symbols[symbol].name);
+  }
+  for (const Index& size : signature.differences) {
+    if (size_of_dim(size) < 0)
+      reject("the inputs are too small: the size {} would be {}", to_string(size), size_of_dim(size));
   }
   return bound;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "graph/graph.h"
 
 namespace vitrail {
@@ -8,6 +10,7 @@ namespace vitrail {
 struct Signature {
   std::vector<Symbol> symbols;
   std::vector<Input> inputs;
+  std::set<Index> differences;  ///< Sizes in the graph that some inputs would make negative.
 };
 
 Signature signature_of(const Graph& graph);

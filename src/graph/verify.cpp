@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "graph/bounds.h"
 #include "graph/print.h"
 #include "graph/rewrite.h"
 #include "support/error.h"
@@ -36,6 +37,19 @@ Fault check_load(const Graph& graph, const Scalar& load) {
   return nullptr;
 }
 
+/// Only where that is certain: the bounds of an index with constant strides are exact.
+bool reads_outside(const Graph& graph, const Access& access, const Shape& extents) {
+  if (!access.valid.empty() || !access.lookups.empty() || product(extents) == 0) return false;
+  for (std::size_t dim = 0; dim < access.indices.size(); ++dim) {
+    const Index& index = access.indices[dim];
+    if (!has_constant_strides(index)) continue;
+    const Interval range = bounds(index, whole_ranges(extents));
+    if (is_nonnegative(-1 - range.low) || is_nonnegative(range.high - graph.type(access.value).shape[dim]))
+      return true;
+  }
+  return false;
+}
+
 Fault check_combiner(const Combiner& combiner, const std::vector<Scalar>& terms) {
   const std::size_t count = terms.size();
   if (combiner.identity.size() != count || combiner.combine.size() != count)
@@ -66,6 +80,7 @@ Fault check_compute(const Graph& graph, const Compute& compute) {
     if (part.op() == Op::argument) return "a term has a free argument";
     if (part.op() != Op::load) continue;
     if (const Fault fault = check_load(graph, part)) return fault;
+    if (reads_outside(graph, part.access(), compute.extents)) return "a load reads outside its tensor";
   }
   return compute.combiner ? check_combiner(*compute.combiner, compute.terms) : nullptr;
 }

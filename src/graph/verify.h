@@ -5,7 +5,7 @@
 namespace vitrail {
 
 /// Throws an InternalError that prints the first node with a wrong type, rank, axis or order of definition.
-/// Reads outside a tensor depend on sizes; the interpreter finds those.
+/// It finds a read outside a tensor where the index has constant strides; the interpreter finds the others.
 void verify(const Graph& graph);
 
 }  // namespace vitrail

@@ -16,7 +16,8 @@ std::vector<Scalar> pull_back(const Scalar& y, const Scalar& g) {
   };
   const auto split = [&](const Scalar& share) { return std::vector{g * share, g * (1 - share)}; };
   switch (y.op()) {
-    case Op::cast: return {g};
+    case Op::cast:
+    case Op::rounded: return {g};
     case Op::negate: return {-g};
     case Op::abs: return {select(less(x[0], 0), -g, select(less(0, x[0]), g, 0))};
     case Op::sqrt: return {g * 0.5 / y};

@@ -52,7 +52,7 @@ std::vector<int64_t> Checkpoints::steps_newest_first() const {
 
 Checkpoint Checkpoints::load(int64_t step) const {
   const Path manifest_path = path_of(step) / manifest_name;
-  if (!fs::exists(manifest_path)) reject("it has no manifest, so its save was cut short");
+  if (!is_finished(step)) reject("it has no manifest, so its save was cut short");
   Checkpoint checkpoint;
   read_json(manifest_path, [&](const Json& manifest) {
     check_format_version(manifest_path, manifest.at("format_version"), manifest_version);
@@ -104,13 +104,20 @@ void Checkpoints::save(const Checkpoint& checkpoint) {
   std::erase(unusable_, checkpoint.record.step);
 }
 
+bool Checkpoints::is_finished(int64_t step) const { return fs::exists(path_of(step) / manifest_name); }
+
+bool Checkpoints::has_later_than(int64_t step) const {
+  return std::ranges::any_of(unusable_, [&](int64_t other) { return other > step && is_finished(other); });
+}
+
 void Checkpoints::prune(int64_t keep) {
+  int64_t kept = 0;
   for (const int64_t step : steps_newest_first()) {
-    const bool is_usable =
-        std::ranges::count(unusable_, step) == 0 && fs::exists(path_of(step) / manifest_name);
-    if (is_usable && keep > 0) {
-      --keep;
-    } else {
+    const bool is_usable = is_finished(step) && std::ranges::count(unusable_, step) == 0;
+    const bool is_ahead = is_finished(step) && kept == 0;
+    if (is_usable && kept < keep) {
+      ++kept;
+    } else if (!is_ahead) {
       remove(step);
     }
   }

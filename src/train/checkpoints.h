@@ -31,13 +31,19 @@ class Checkpoints {
   /// Durable on return. The step is later than any that was loaded or saved.
   void save(const Checkpoint& checkpoint);
 
-  /// Removes all but the newest `keep`, and those that were unusable or never finished. Leaves others' files.
+  /// Removes all but the newest `keep`, and those that were unusable or never finished. Leaves others' files,
+  /// and an unusable checkpoint that the run has yet to pass: parts of it may be whole, or only unreadable
+  /// for now.
   void prune(int64_t keep);
+
+  /// Whether the run fell back from a checkpoint that is later than this step.
+  bool has_later_than(int64_t step) const;
 
   Path path_of(int64_t step) const;
 
  private:
   std::vector<int64_t> steps_newest_first() const;
+  bool is_finished(int64_t step) const;
   Checkpoint load(int64_t step) const;
   void remove(int64_t step) const;
 

@@ -89,7 +89,11 @@ class TrainingLoop {
       checkpointed_step_ = step();
     }
     run_.checkpoints.prune(run_.options.keep);
-    ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights);
+    // After a fallback, the exported model is ahead of the run until the run catches up.
+    const bool is_behind = step() < run_.options.steps && run_.checkpoints.has_later_than(step());
+    if (!is_behind || !std::filesystem::exists(run_.layout.model())) {
+      ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights);
+    }
     exported_step_ = step();
   }
 

@@ -52,7 +52,7 @@ def finished(trained, tmp_path):
     return shutil.copytree(trained, tmp_path / "run")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_and_the_same_command_resumes(corpus, unbroken, tmp_path, number):
     with running(corpus, tmp_path, "--json", past_step=110) as process:
         process.send_signal(number)

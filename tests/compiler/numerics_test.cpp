@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/autodiff.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/normalization.h"
@@ -86,6 +87,20 @@ TEST(Numerics, NanAndInfinityGoThroughAsInTheInterpreter) {
     arguments[0].set(position, value);
   }
   expect_agreement(graph, arguments, uncached());
+}
+
+TEST(Numerics, ARecomputedValueHasTheSameBits) {
+  // The gradient of a maximum looks for the equal element, in a copy that the backward pass computes again.
+  Random random(4);
+  Graph graph;
+  const TensorType type{DType::f32, {128, 64}};
+  const Tensors x{add_input(graph, "a", type), add_input(graph, "b", type), add_input(graph, "c", type)};
+  const Tensor z = elementwise(x, [](const Scalars& e) { return (e[0] * e[1]) + e[2]; });
+  Tensor late = reduce(z, Reduction::max, {1}) * add_input(graph, "spread", {DType::f32, {128, 16}});
+  add_output(elementwise({x[0], x[1], z}, [](const Scalars& e) { return tanh(e[0] * e[1]) * e[2]; }));
+  for (int count = 0; count < 30; ++count) late = softmax(late * full(graph, {}, 0.5));
+  for (const Tensor& gradient : gradients(sum(late * late), x)) add_output(gradient);
+  expect_agreement(graph, random_arguments(random, graph), uncached());
 }
 
 TEST(Numerics, EmptyAxesGiveEmptyResultsAndIdentities) {

@@ -80,10 +80,27 @@ TEST(Interpreter, CatchesAReadOutsideATensor) {
   EXPECT_THROW(interpret(graph, std::vector{HostTensor(DType::f32, {2})}), InternalError);
 }
 
+TEST(Scalar, AConstantWidensATypeThatCannotHoldIt) {
+  const Scalar flag = Scalar::argument(0, DType::boolean);
+  EXPECT_EQ(select(flag, 7, Scalar::argument(1, DType::u8)).type(), DType::u8);
+  EXPECT_EQ(select(flag, -1, Scalar::argument(1, DType::u8)).type(), DType::i32);
+  EXPECT_EQ((Scalar::argument(1, DType::i32) + 0x1p32).type(), DType::i64);
+  EXPECT_EQ((Scalar::argument(1, DType::i32) * 0.5).type(), DType::f32);
+}
+
 TEST(Signature, NamesTheInputThatDoesNotFit) {
   EXPECT_THAT([] { interpret(window_sums(), std::vector{HostTensor(DType::i32, {4})}); },
               ThrowsMessage<UserError>("input \"x\" must be f32[s0], and is i32[4]"));
   EXPECT_THROW(interpret(window_sums(), std::vector<HostTensor>()), UserError);
+}
+
+TEST(Signature, RefusesInputsThatMakeASizeNegative) {
+  Graph graph;
+  const Index n = graph.add_symbol({"n"});
+  const Tensor x = add_input(graph, "x", {DType::f32, {n}});
+  add_output(compute(graph, {n - 4}, [&](const Axes& i) { return x(i[0] + 4); }));
+  EXPECT_THAT([&] { interpret(graph, std::vector{HostTensor(DType::f32, {1})}); },
+              ThrowsMessage<UserError>(HasSubstr("s0 - 4 would be -3")));
 }
 
 TEST(Verifier, NamesWhatIsWrong) {
@@ -110,6 +127,8 @@ TEST(Verifier, NamesWhatIsWrong) {
   expect_fault("unknown symbol", [](const Tensor& x) { return Compute{{Index::symbol(0)}, 1, {x(0, 0)}}; });
   expect_fault("axis that the node lacks",
                [](const Tensor& x) { return Compute{{2}, 1, {x(0, Index::axis(1))}}; });
+  expect_fault("outside its tensor",
+               [](const Tensor& x) { return Compute{{3}, 1, {x(0, Index::axis(0) + 1)}}; });
   expect_fault("not a list of integers", [](const Tensor& x) { return Scatter{x.id(), x.id(), x.id()}; });
 }
 

@@ -149,6 +149,17 @@ TEST_P(Attention, StoresNoScoresAndSkipsMaskedTiles) {
   }
 }
 
+TEST_P(Attention, StoresNoScoresFarAboveTheTypicalLength) {
+  constexpr int64_t length = 16384;
+  for (const int64_t typical : {1, 16, 300}) {
+    Graph sizes;
+    const Index dynamic = sizes.add_symbol({"length", typical});
+    const Graph graph = with_gradients(attention_graph(GetParam(), dynamic, dynamic, true, sizes));
+    const Timetable timetable = make_timetable(draft_plan(graph, uncached({.threads = 2})).plan, {length});
+    EXPECT_LT(timetable.arena_bytes + timetable.scratch_bytes, length * length * heads) << typical;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(Variants, Attention, ::testing::ValuesIn(variants()),
                          ::testing::PrintToStringParamName());
 

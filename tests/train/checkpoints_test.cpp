@@ -101,6 +101,15 @@ TEST_F(CheckpointsTest, ADamagedOneDoesNotCountAsKept) {
   EXPECT_THAT(scratch.names(), ElementsAre("step-00000002", "step-00000004"));
 }
 
+TEST_F(CheckpointsTest, ADamagedOneStaysUntilTheRunPassesIt) {
+  scratch.write("step-00000003/first_moments.safetensors", "damage");
+  ASSERT_EQ(newest_step(), 2);
+  checkpoints.prune(1);
+  EXPECT_THAT(scratch.names(), ElementsAre("step-00000002", "step-00000003"));
+  EXPECT_TRUE(checkpoints.has_later_than(2));
+  EXPECT_FALSE(checkpoints.has_later_than(3));
+}
+
 TEST_F(CheckpointsTest, ADamagedOneCountsAgainOnceItIsSavedOver) {
   scratch.write("step-00000003/weights.safetensors", "damage");
   ASSERT_EQ(newest_step(), 2);

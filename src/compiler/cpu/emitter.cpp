@@ -34,9 +34,6 @@ Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::
   for (const char* attribute : {"min-legal-vector-width", "prefer-vector-width"}) {
     function_->addFnAttr(attribute, std::to_string(8 * machine.vector_bytes));
   }
-  llvm::FastMathFlags flags;
-  flags.setAllowContract();
-  ir.setFastMathFlags(flags);
 
   // The first block holds the variables and the sizes, which are added as they are needed.
   auto* entry = llvm::BasicBlock::Create(module.getContext(), "", function_);
@@ -218,7 +215,14 @@ Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& 
     Value* step = ir.CreateMul(lookups[i], splat(index(buffer.strides[dim]), width_of(lookups[i])));
     elements = ir.CreateAdd(elements, splat(step, width_of(elements)));
   }
-  return {offset(buffers_[access.value], elements, buffer.type), mask};
+  Value* pointer = offset(buffers_[access.value], elements, buffer.type);
+  const Index pitch = stride_along(position, lanes.next_axis).value_or(0);
+  if (contiguous && lookups.empty() && !buffer.scratch_offset && pitch != 0) {
+    Value* ahead = offset(pointer, index(pitch * lanes.steps_ahead), buffer.type);
+    for (int byte = 0; byte < lanes.width * size_of(buffer.type); byte += machine.caches[0].line_bytes)
+      prefetch(offset(ahead, constant(byte), DType::u8));
+  }
+  return {pointer, mask};
 }
 
 void Emitter::prefetch(Value* pointer) {

@@ -13,6 +13,9 @@ struct Lanes {
   int axis = -1;
   int width = 0;          ///< 0 stands for a single scalar.
   Value* mask = nullptr;  ///< Null if every lane is active.
+  /// Accesses to main memory prefetch this many steps further along `next_axis`.
+  int next_axis = -1;
+  int steps_ahead = 0;
 };
 
 /// The state of one kernel's translation to LLVM IR, and the pieces that all statements need: loops, index

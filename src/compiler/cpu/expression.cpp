@@ -8,6 +8,11 @@
 namespace vitrail::cpu {
 namespace {
 
+void match_widths(Emitter& e, std::vector<Value*>& values) {
+  const int width = width_of(std::ranges::max(values, {}, width_of));
+  for (Value*& value : values) value = e.splat(value, width);
+}
+
 Value* emit_constant(Emitter& e, const Scalar& x) {
   llvm::Type* type = e.type(x.type());
   if (x.type() == DType::f32) return llvm::ConstantFP::get(type, x.value());
@@ -56,6 +61,7 @@ Value* emit_real(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
   };
   switch (op) {
     case Op::negate: return ir.CreateFNeg(a);
+    case Op::rounded: return a;
     case Op::abs: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, a);
     case Op::round: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, a);
     case Op::sqrt: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, a);
@@ -97,7 +103,24 @@ std::vector<Value*> ExpressionEmitter::operands_of(const Scalar& x) {
   return operands;
 }
 
+// The form of the expression alone decides this, so a value that is computed twice has the same bits both
+// times.
+Value* ExpressionEmitter::fused_multiply_add(const Scalar& x) {
+  if ((x.op() != Op::add && x.op() != Op::subtract) || !is_float(x.type())) return nullptr;
+  const int side = x.operand(1).op() == Op::multiply ? 1 : 0;
+  if (x.operand(side).op() != Op::multiply) return nullptr;
+  std::vector<Value*> parts = operands_of(x.operand(side));
+  parts.push_back(emit(x.operand(1 - side)));
+  if (x.op() == Op::subtract) {
+    Value*& subtracted = side == 1 ? parts.front() : parts.back();
+    subtracted = e_.ir.CreateFNeg(subtracted);
+  }
+  match_widths(e_, parts);
+  return e_.ir.CreateIntrinsic(llvm::Intrinsic::fma, {parts[0]->getType()}, parts);
+}
+
 Value* ExpressionEmitter::compute(const Scalar& x) {
+  if (Value* fused = fused_multiply_add(x)) return fused;
   const Lanes lanes = has(x.axes(), lanes_.axis) ? lanes_ : Lanes{};
   std::vector<Value*> operands = operands_of(x);
   switch (x.op()) {
@@ -109,8 +132,7 @@ Value* ExpressionEmitter::compute(const Scalar& x) {
     case Op::cast: return emit_cast(e_, operands[0], x.operand(0).type(), x.type());
     default: break;
   }
-  const int width = width_of(std::ranges::max(operands, {}, width_of));
-  for (Value*& operand : operands) operand = e_.splat(operand, width);
+  match_widths(e_, operands);
   if (x.op() == Op::select) return e_.ir.CreateSelect(operands[0], operands[1], operands[2]);
   return (is_float(x.operand(0).type()) ? emit_real : emit_integer)(e_.ir, x.op(), operands.front(),
                                                                     operands.back());

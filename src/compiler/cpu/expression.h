@@ -26,6 +26,8 @@ class ExpressionEmitter {
 
  private:
   Value* compute(const Scalar& x);
+  /// Null unless `x` adds or subtracts a product of floats.
+  Value* fused_multiply_add(const Scalar& x);
   std::vector<Value*> operands_of(const Scalar& x);
 
   Emitter& e_;

@@ -21,17 +21,19 @@ class Math {
       : ir_(ir), real_(real), integer_(real->getWithNewType(ir.getInt32Ty())) {}
 
   Value* exp(Value* x) {
-    const auto [fraction, half_scale] = split_exponential(at_most(at_least(x, -87.4), 89), 2);
-    return ir_.CreateFMul(ir_.CreateFAdd(fraction, number(2)), half_scale);
+    const auto [twice, half_scale] = exp_factors(x);
+    return ir_.CreateFMul(twice, half_scale);
   }
 
   Value* sigmoid(Value* x) {
-    return ir_.CreateFDiv(number(1), ir_.CreateFAdd(exp(ir_.CreateFNeg(x)), number(1)));
+    const auto [twice, half_scale] = exp_factors(ir_.CreateFNeg(x));
+    return ir_.CreateFDiv(number(1), fma(twice, half_scale, number(1)));
   }
 
   Value* tanh(Value* x) {
     Value* size = at_most(abs(x), 10);
-    const auto [fraction, half_scale] = split_exponential(ir_.CreateFAdd(size, size), 1);
+    const auto [r, half_scale] = reduce(ir_.CreateFAdd(size, size));
+    Value* fraction = ir_.CreateFMul(secant_slope(r, 1), r);
     // Half of e^2x - 1, formed without cancellation.
     Value* rise = fma(fraction, half_scale, ir_.CreateFSub(half_scale, number(0.5)));
     return with_sign_of(x, ir_.CreateFDiv(rise, ir_.CreateFAdd(rise, number(1))));
@@ -94,19 +96,25 @@ class Math {
     return sum;
   }
 
-  /// For x = n ln 2 + r, returns `scale` (e^r - 1) and 2^(n - 1). Halving keeps n = 128 finite, and makes n =
-  /// -126 zero.
-  std::pair<Value*, Value*> split_exponential(Value* x, double scale) {
+  /// `scale` (e^r - 1) / r, for |r| up to ln 2 / 2.
+  Value* secant_slope(Value* r, double scale) {
+    return polynomial(r, {1, 0.499999981, 0.166665432, 0.0416672018, 0.00836658044, 0.00138825102}, scale);
+  }
+
+  /// Two numbers whose product is e^x.
+  std::pair<Value*, Value*> exp_factors(Value* x) {
+    const auto [r, half_scale] = reduce(at_most(at_least(x, -87.4), 89));
+    return {fma(secant_slope(r, 2), r, number(2)), half_scale};
+  }
+
+  /// For x = n ln 2 + r, returns r and 2^(n - 1). Halving keeps n = 128 finite, and makes n = -126 zero.
+  std::pair<Value*, Value*> reduce(Value* x) {
     // Adding this rounds to an integer, and leaves the biased exponent in the low bits.
     Value* magic = number((1.5 * 0x1p23) + 126);
     Value* shifted = fma(x, number(std::numbers::log2e), magic);
     Value* n = ir_.CreateFSub(shifted, magic);
     Value* r = fma(n, number(-ln2_low), fma(n, number(-ln2_high), x));
-    // (e^r - 1) / r, for |r| up to ln 2 / 2.
-    Value* slope =
-        polynomial(r, {1, 0.499999981, 0.166665432, 0.0416672018, 0.00836658044, 0.00138825102}, scale);
-    return {ir_.CreateFMul(slope, r),
-            ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_)};
+    return {r, ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_)};
   }
 
   llvm::IRBuilder<>& ir_;

@@ -57,16 +57,16 @@ class PackEmitter {
   }
 
   void emit() {
-    const bool writes_along_width = pack_.packing.panel > 0;
-    if (reads_along_width() == writes_along_width) {
-      copy();
-    } else {
+    if (transposes()) {
       copy_transposed();
+    } else {
+      copy();
     }
   }
 
  private:
   bool reads_along_width() const { return pack_.read_axis == Pack::width_axis; }
+  bool transposes() const { return reads_along_width() != (pack_.packing.panel > 0); }
   // A line is a run of units in the direction of reading.
   Value* line_count() const { return reads_along_width() ? units_ : width_; }
   Value* line_length() const { return reads_along_width() ? width_ : units_; }
@@ -77,7 +77,10 @@ class PackEmitter {
   Value* read_elements(Value* depth, Value* width, int count, Value* mask) {
     e_.axes[Pack::depth_axis] = depth;
     e_.axes[Pack::width_axis] = width;
-    Value* values = ExpressionEmitter(e_, {pack_.read_axis, count, mask}).vector(pack_.source);
+    const int line_axis = reads_along_width() ? Pack::depth_axis : Pack::width_axis;
+    const int lines_ahead = transposes() ? lanes_ * (reads_along_width() ? group_ : 1) : 8;
+    Value* values =
+        ExpressionEmitter(e_, {pack_.read_axis, count, mask, line_axis, lines_ahead}).vector(pack_.source);
     return mask == nullptr ? values
                            : ir_.CreateSelect(mask, values, llvm::Constant::getNullValue(values->getType()));
   }

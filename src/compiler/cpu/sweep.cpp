@@ -10,6 +10,8 @@ namespace {
 using kernel::Store;
 using Tuple = std::vector<Value*>;
 
+constexpr int rows_ahead = 4;
+
 class SweepEmitter {
  public:
   SweepEmitter(Emitter& emitter, const kernel::Sweep& sweep) : e_(emitter), sweep_(sweep) {
@@ -35,6 +37,16 @@ class SweepEmitter {
   /// Such a store keeps a partial result in each lane, and touches memory once for each row.
   bool folds_lanes(const Store& store) const {
     return sweep_.lane_axis >= 0 && !has(store.targets[0].axes(), sweep_.lane_axis);
+  }
+
+  /// The hardware does not follow a tile from row to row. Short tiles are left to the product before them.
+  int axis_to_prefetch_along() const {
+    for (int axis = static_cast<int>(sweep_.extents.size()) - 1; axis >= 0; --axis) {
+      const kernel::Extent& rows = sweep_.extents[axis];
+      if (axis != sweep_.lane_axis && rows.size != 1)
+        return !rows.cases.empty() && rows.cases.back() >= 16 * rows_ahead ? axis : -1;
+    }
+    return -1;
   }
 
   /// Several vectors at once hide latency, as far as the registers allow.
@@ -70,7 +82,7 @@ class SweepEmitter {
       e_.loop(begin, end, width, [&](Value* position) {
         e_.axes[sweep_.lane_axis] = position;
         Value* mask = masked ? e_.first_lanes(e_.ir.CreateSub(length, position), width) : nullptr;
-        ExpressionEmitter points(row, {sweep_.lane_axis, width, mask});
+        ExpressionEmitter points(row, {sweep_.lane_axis, width, mask, axis_to_prefetch_along(), rows_ahead});
         emit_points(points, width, mask);
       });
     };

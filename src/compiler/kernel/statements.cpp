@@ -129,7 +129,11 @@ Statement StatementWriter::sweep(const std::vector<int>& members, Mask entered) 
       }));
     }
     const int buffer = store.targets[0].access().value;
-    if (!store.combiner) in_registers.emplace(buffer, store.values[0]);
+    // A value has the same bits in a register as it would in memory.
+    const Scalar& value = store.values[0];
+    const bool might_fuse = value.op() == Op::multiply && is_float(value.type());
+    if (!store.combiner)
+      in_registers.emplace(buffer, might_fuse ? Scalar::apply(Op::rounded, {value}) : value);
     const TileGraph::Tensor& tensor = group_.tensors[buffer];
     if (store.combiner || tensor.stored || !is_subset(tensor.readers, together))
       sweep.stores.push_back(std::move(store));

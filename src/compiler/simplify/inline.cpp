@@ -27,13 +27,16 @@ int complexity(const Index& index) {
 
 bool is_free(const Scalar& definition) {
   const Scalar inner = without_widening(definition);
-  if (inner.op() != Op::load) {
-    const std::vector<Scalar> parts = subexpressions(inner);
-    return parts.size() <= largest_formula && std::ranges::count(parts, Op::load, &Scalar::op) == 0;
-  }
+  const std::vector<Scalar> parts = subexpressions(inner);
   int size = 0;
-  for (const Index& index : join(inner.access().indices, inner.access().valid)) size += complexity(index);
-  return inner.operands().empty() && size <= largest_view;
+  for (const Scalar& part : parts) {
+    for (const Index& index : join(join({part.index()}, part.access().indices), part.access().valid))
+      size += complexity(index);
+  }
+  const bool is_view = inner.op() == Op::load && inner.operands().empty();
+  const bool is_formula =
+      parts.size() <= largest_formula && std::ranges::count(parts, Op::load, &Scalar::op) == 0;
+  return (is_view || is_formula) && size <= largest_view;
 }
 
 /// Whether an access reads each element of its tensor at the point with the same coordinates.

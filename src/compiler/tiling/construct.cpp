@@ -200,9 +200,8 @@ class Grower {
       const auto outer = std::ranges::find(tiling_.tasks, cut.axis, &Cut::axis);
       const bool whole =
           cut.tile >= std::min(axis.size, outer == tiling_.tasks.end() ? axis.size : outer->tile);
-      // A dynamic size may turn out larger than the typical one, so tasks cut it even where one tile would
-      // do.
-      const bool grows = !axis.extent.is_constant() && dial.role == Dial::Role::task;
+      // A dynamic size may turn out far above the typical one, so it is cut even where one tile would do.
+      const bool grows = !axis.extent.is_constant() && outer == tiling_.tasks.end();
       if (!whole || grows) (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
     return model_cost(group_, tiling_, machine_);

@@ -51,7 +51,7 @@ Read describe_read(const Graph& graph, const Scalar& load, const Shape& extents)
     const bool looked_up = std::ranges::count(read.access.lookups, dim) > 0;
     read.axis_of_dim.push_back(axis && !looked_up && extents[*axis] == shape[dim] ? *axis : -1);
     read.pointwise &= read.axis_of_dim.back() >= 0 || (shape[dim] == 1 && !looked_up);
-    for (const int used : Bits{axes_in(index)}) read.affine &= stride_along(index, used).has_value();
+    read.affine &= has_constant_strides(index);
   }
   for (const int axis : Bits{read.axes}) {
     if (dense_stride(graph, read.access, axis) == Index(1)) read.unit_axis = axis;
