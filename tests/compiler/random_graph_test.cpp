@@ -2,21 +2,11 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "compiler/pipeline.h"
 #include "graph/print.h"
 
 namespace vitrail::testing {
 namespace {
-
-/// VITRAIL_TEST_SEEDS=first:count runs other seeds, or many more.
-std::pair<int, int> seed_range(int usual_count) {
-  const char* chosen = std::getenv("VITRAIL_TEST_SEEDS");
-  if (chosen == nullptr) return {0, usual_count};
-  const std::string text = chosen;
-  return {std::stoi(text), std::stoi(text.substr(text.find(':') + 1))};
-}
 
 void check_random_graphs(const std::string& target, int usual_count) {
   const auto [first, count] = seed_range(usual_count);

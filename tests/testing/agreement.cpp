@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 
 namespace vitrail::testing {
 namespace {
@@ -62,6 +63,13 @@ std::vector<HostTensor> outputs_and_updates(const Graph& graph, const std::vecto
 }
 
 }  // namespace
+
+std::pair<int, int> seed_range(int usual_count) {
+  const char* chosen = std::getenv("VITRAIL_TEST_SEEDS");
+  if (chosen == nullptr) return {0, usual_count};
+  const std::string text = chosen;
+  return {std::stoi(text), std::stoi(text.substr(text.find(':') + 1))};
+}
 
 HostTensor random_tensor(Random& random, DType type, std::vector<int64_t> shape, double spread) {
   HostTensor tensor(type, std::move(shape));

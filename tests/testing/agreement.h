@@ -9,6 +9,9 @@ namespace vitrail::testing {
 
 using Random = std::mt19937;
 
+/// The first seed and the number of seeds. VITRAIL_TEST_SEEDS=first:count runs others, or many more.
+std::pair<int, int> seed_range(int usual_count);
+
 /// Floats are uniform within `spread` of zero. Integers are uniform from `-spread`, or 0 if unsigned, to
 /// `spread`.
 HostTensor random_tensor(Random& random, DType type, std::vector<int64_t> shape, double spread = 1);

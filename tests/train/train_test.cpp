@@ -40,5 +40,26 @@ TEST(Train, AStopAtAnyMomentChangesNothing) {
   }
 }
 
+TEST(Train, AFallbackKeepsTheLaterModelUntilItCatchesUp) {
+  const Scratch scratch;
+  const TrainOptions options{.data = {scratch.write("data", std::string(500, 'a') + std::string(500, 'b'))},
+                             .out = scratch / "run",
+                             .model = {.layers = 1, .width = 16, .heads = 2, .context = 8},
+                             .batch = {2},
+                             .steps = 6,
+                             .checkpoint_every = 3};
+  const Path model = Path(train(options).model) / "model.safetensors";
+  const Digest finished = digest_file(model);
+  scratch.write("run/checkpoints/step-00000006/first_moments.safetensors", "damage");
+
+  int asked = 0;
+  const TrainResult stopped = train(options, {.should_stop = [&] { return asked++ > 0; }});
+  ASSERT_EQ(stopped.last.step, 4);
+  EXPECT_EQ(digest_file(model), finished);
+  EXPECT_TRUE(std::filesystem::exists(scratch / "run/checkpoints/step-00000006/weights.safetensors"));
+  EXPECT_TRUE(train(options).finished);
+  EXPECT_EQ(digest_file(model), finished);
+}
+
 }  // namespace
 }  // namespace vitrail
