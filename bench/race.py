@@ -47,7 +47,7 @@ class Race:
 
 
 def measure_restart(name: str, case: Case, rules: Rules, cache: Path) -> Result:
-    """Compile time from a full cache, and memory. A heap that never shrinks would overstate the peers' memory."""
+    """Compile time from a full cache, and memory, which a heap that never shrinks would overstate."""
     with Contestant(name, replace(case, tuned_malloc=False), rules.program, cache) as contestant:
         facts = contestant.prepare()
         contestant.step()

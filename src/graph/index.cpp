@@ -146,7 +146,7 @@ Index operator/(const Index& a, const Index& b) {
     std::ranges::set_difference(term.factors, divisor.factors, std::back_inserter(part.factors), factor_less);
   }
   const int64_t whole = b.is_constant() ? floor_div(a.constant_, b.constant_) : 0;
-  const Index quotient(whole, std::move(exact));
+  Index quotient(whole, std::move(exact));
   const Index remainder(a.constant_ - (whole * b.constant_), std::move(rest));
   if (remainder.is_constant() && (b.is_constant() || remainder == 0)) return quotient;
   if (remainder == -1) return quotient - 1;

@@ -62,7 +62,7 @@ class Problem {
   /// The softmax's input, as a function of the raw product in argument 0.
   Scalar score_function(const Axes& i, const Index& query, const Index& key) const {
     const Scalar scale = settings_.scale ? Scalar(*settings_.scale) : 1 / sqrt(real(queries.size(3)));
-    const Scalar scaled = Scalar::argument(0, DType::f32) * scale;
+    Scalar scaled = Scalar::argument(0, DType::f32) * scale;
     if (!settings_.score) return scaled;
     return call(*settings_.score, std::vector{scaled, real(head(i)), real(distance(query, key))});
   }

@@ -1,5 +1,6 @@
 #include "ops/derivative.h"
 
+#include <algorithm>
 #include <numbers>
 #include <unordered_map>
 
@@ -42,14 +43,15 @@ std::vector<Scalar> pull_back(const Scalar& y, const Scalar& g) {
 std::vector<Scalar> derivatives(const Scalar& function, int count, const Scalar& seed) {
   std::vector<Scalar> by_argument(count, 0);
   std::unordered_map<Digest, Scalar> gradients{{function.digest(), seed}};
-  const std::vector<Scalar> parts = subexpressions(function);
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    const auto found = gradients.find(part->digest());
-    if (found == gradients.end() || !is_float(part->type())) continue;
-    if (part->op() == Op::argument && part->position() < count) by_argument[part->position()] = found->second;
-    const std::vector<Scalar> shares = pull_back(*part, found->second);
+  std::vector<Scalar> parts = subexpressions(function);
+  std::ranges::reverse(parts);
+  for (const Scalar& part : parts) {
+    const auto found = gradients.find(part.digest());
+    if (found == gradients.end() || !is_float(part.type())) continue;
+    if (part.op() == Op::argument && part.position() < count) by_argument[part.position()] = found->second;
+    const std::vector<Scalar> shares = pull_back(part, found->second);
     for (int i = 0; i < shares.size(); ++i) {
-      Scalar& total = gradients[part->operand(i).digest()];
+      Scalar& total = gradients[part.operand(i).digest()];
       total = total + shares[i];
     }
   }

@@ -180,7 +180,8 @@ int dimension_of(const Tensor& x, int dim) {
 }
 
 Tensor reshape(const Tensor& x, Shape shape) {
-  return x.shape() == shape ? x : apply_operator(Reshape(std::move(shape)), {x})[0];
+  if (x.shape() == shape) return x;
+  return apply_operator(Reshape(std::move(shape)), {x})[0];
 }
 
 Tensor transpose(const Tensor& x, std::vector<int> order) {

@@ -126,7 +126,7 @@ class Generator {
   Tensor multiplied(const Tensor& x) {
     if (x.rank() < 2) return {};
     const MatmulSettings settings{below(3) == 0, below(2) == 0};
-    const Index depth = x.size(settings.transpose_left ? -2 : -1);
+    const Index& depth = x.size(settings.transpose_left ? -2 : -1);
     Shape other = below(3) == 0 ? drop_last(x.shape(), 2) : Shape();
     other = settings.transpose_right ? join(other, {size(), depth}) : join(other, {depth, size()});
     if (volume(other) > largest_) return {};

@@ -31,11 +31,11 @@ struct Division {
   /// The sum of `cost(length)` over all the innermost tiles.
   template <class Function>
   double total(Function cost) const {
-    const auto task = [&](int64_t length) {
-      const int64_t rest = length % loop_tile;
-      return (static_cast<double>(length / loop_tile) * cost(loop_tile)) + (rest > 0 ? cost(rest) : 0);
+    const auto over_tiles = [](int64_t length, int64_t tile, const auto& each) {
+      const int64_t whole = length / tile;
+      return (static_cast<double>(whole) * each(tile)) + (length % tile > 0 ? each(length % tile) : 0);
     };
-    return (static_cast<double>(size / task_tile) * task(task_tile)) + task(size % task_tile);
+    return over_tiles(size, task_tile, [&](int64_t length) { return over_tiles(length, loop_tile, cost); });
   }
 
   double padded(int64_t unit) const {

@@ -91,15 +91,17 @@ RegisterTile choose_register_tile(const Machine& machine, int64_t rows, int64_t 
   double least = 0;
   for (int vectors = 1; vectors <= std::min<int64_t>(all_vectors, machine.vector_registers / 4); ++vectors) {
     const int height = std::min(tallest, (machine.vector_registers - vectors - 1) / vectors);
+    const int64_t whole_panels = all_vectors / vectors;
+    const int64_t whole_strips = rows / height;
     const auto strip = [&](int64_t strip_rows) {
-      return (static_cast<double>(all_vectors / vectors) * step_cycles(machine, strip_rows, vectors)) +
+      return (static_cast<double>(whole_panels) * step_cycles(machine, strip_rows, vectors)) +
              step_cycles(machine, strip_rows, all_vectors % vectors);
     };
     // A width that is no power of two fits few tile sizes, so it must win clearly.
     const double handicap =
         std::has_single_bit(static_cast<unsigned>(vectors)) || vectors == all_vectors ? 1 : 1.03;
     const double cycles =
-        handicap * ((static_cast<double>(rows / height) * strip(height)) + strip(rows % height));
+        handicap * ((static_cast<double>(whole_strips) * strip(height)) + strip(rows % height));
     if (vectors == 1 || cycles < least) {
       least = cycles;
       best = {height, vectors};
