@@ -24,9 +24,9 @@ ROOT = Path(__file__).resolve().parents[1]
 OURS = "vitrail"
 PEERS = ("torch-eager", "torch-compile", "jax")
 ABLATIONS = ("no-tiling", "no-fusion", "no-schedule")
-# One heap, on huge pages, that never shrinks. Otherwise the peers map fresh memory in each step, which can be
+# A heap, on huge pages, that never shrinks. Otherwise the peers map fresh memory in each step, which can be
 # most of their time, above all in a virtual machine.
-TUNED_MALLOC = ("hugetlb=1", "arena_max=1", "mmap_max=0", f"trim_threshold={1 << 40}")
+TUNED_MALLOC = ("hugetlb=1", "mmap_max=0", f"trim_threshold={1 << 40}", f"top_pad={1 << 28}")
 
 
 class ContestantError(Exception):
@@ -44,7 +44,9 @@ def environment_for(name: str, case: Case, cache: Path) -> dict[str, str]:
     # These two hold OpenBLAS to an old processor's kernels.
     inherited = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     if name in PEERS and case.tuned_malloc:
-        inherited["GLIBC_TUNABLES"] = ":".join(f"glibc.malloc.{setting}" for setting in TUNED_MALLOC)
+        # JAX allocates off the main thread, so it needs to share that heap. Sharing slows PyTorch's threads.
+        settings = (*TUNED_MALLOC, "arena_max=1") if name == "jax" else TUNED_MALLOC
+        inherited["GLIBC_TUNABLES"] = ":".join(f"glibc.malloc.{setting}" for setting in settings)
     return inherited | {
         "OMP_NUM_THREADS": str(case.threads),
         "VITRAIL_CACHE": str(cache),

@@ -14,6 +14,8 @@ from bench.contestant import OURS, Contestant
 
 # Lets the last contestant's threads stop spinning.
 PAUSE_S = 0.1
+# A peer's heap is still growing in its first few steps.
+WARM_UP_STEPS = 4
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,8 @@ def run_race(names: Sequence[str], case: Case, rules: Rules) -> Race:
                 race.machine = facts["machine"]
                 race.flops_per_step = facts["flops_per_step"]
                 race.peak_flops = facts["peak_flops"]
-            take_turn(contestant, rules.turn_s)
+            for _ in range(WARM_UP_STEPS):
+                contestant.step()
             contestants.append(contestant)
 
         for _ in range(rules.rounds):
