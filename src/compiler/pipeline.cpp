@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <atomic>
-#include <chrono>
 #include <cstdlib>
 #include <fstream>
 #include <future>
@@ -15,6 +14,7 @@
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "graph/verify.h"
+#include "support/stopwatch.h"
 
 namespace vitrail {
 namespace {
@@ -49,18 +49,16 @@ class PassLog {
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void write(std::string_view name, const std::string& text) {
-    const std::chrono::duration<double> elapsed = Clock::now() - start_;
+    const double seconds = clock_.seconds();
     std::filesystem::create_directories(folder_);
     std::ofstream(std::filesystem::path(folder_) / fmt::format("{}-{}.txt", ++count_, name))
-        << fmt::format("# {:.3f} s\n{}", elapsed.count(), text);
-    start_ = Clock::now();
+        << fmt::format("# {:.3f} s\n{}", seconds, text);
+    clock_ = {};
   }
 
   const char* folder_ = std::getenv("VITRAIL_DUMP");
-  Clock::time_point start_ = Clock::now();
+  Stopwatch clock_;
   int count_ = 0;
 };
 

@@ -1,16 +1,17 @@
-#include <chrono>
 #include <numeric>
 
 #include "compiler/cpu/codegen.h"
 #include "compiler/cpu/loader.h"
 #include "driver/trainer.h"
 #include "runtime/worker_pool.h"
+#include "support/stopwatch.h"
 
 namespace vitrail {
 namespace {
 
 constexpr int64_t depth_steps = 64;
 constexpr int64_t passes = 2000;
+constexpr double probe_seconds = 0.02;
 
 /// One register tile over operands that fit in the first cache level, repeated. Returns it with its FLOPs.
 std::pair<kernel::Kernel, double> peak_kernel(const Machine& machine, DType precision) {
@@ -54,13 +55,10 @@ double measure_peak_flops(const Machine& machine, DType precision) {
   std::vector<double> best(machine.workers);
   const double flops_per_call = flops;
   WorkerPool(machine.workers).run([&](int worker) {
-    using Clock = std::chrono::steady_clock;
-    for (const auto end = Clock::now() + std::chrono::milliseconds(20);
-         best[worker] == 0 || Clock::now() < end;) {
-      const auto start = Clock::now();
+    for (const Stopwatch all; best[worker] == 0 || all.seconds() < probe_seconds;) {
+      const Stopwatch burst;
       loaded.functions[0](nullptr, nullptr, 0, scratch.data() + (worker * scratch.shape()[1]));
-      best[worker] = std::max(best[worker],
-                              flops_per_call / std::chrono::duration<double>(Clock::now() - start).count());
+      best[worker] = std::max(best[worker], flops_per_call / burst.seconds());
     }
   });
   return std::accumulate(best.begin(), best.end(), 0.0);

@@ -1,7 +1,9 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
-#include <chrono>
+#include <optional>
+
+#include "support/stopwatch.h"
 
 namespace vitrail {
 namespace {
@@ -148,13 +150,12 @@ void Executor::run(const Launch& launch, const RunOptions& options) {
   std::vector<double> task_seconds(options.step_seconds != nullptr ? timetable.tasks.size() : 0);
 
   pool_.run([&](int worker) {
-    using Clock = std::chrono::steady_clock;
     const DenormalMode mode(options.flush_denormals);
     for (int task = progress.claim(worker); task >= 0; task = progress.claim(worker)) {
-      const Clock::time_point start = task_seconds.empty() ? Clock::time_point() : Clock::now();
+      std::optional<Stopwatch> clock;
+      if (!task_seconds.empty()) clock.emplace();
       runner.run(task, scratch + (worker * scratch_bytes));
-      if (!task_seconds.empty())
-        task_seconds[task] = std::chrono::duration<double>(Clock::now() - start).count();
+      if (clock) task_seconds[task] = clock->seconds();
       progress.finish(task);
     }
   });

@@ -129,7 +129,7 @@ class Grower {
     for (bool improved = true; improved;) {
       improved = false;
       for (int dial = 0; dial < dials_.size(); ++dial) {
-        for (const int change : {1, -1, 2, -2, 3, -3, 1000})
+        for (const int change : {1, -1, 2, -2, 3, -3, to_whole_axis})
           improved |= try_setting(moved(setting_, dial, change));
       }
       if (improved) continue;
@@ -137,7 +137,7 @@ class Grower {
       for (int up = 0; up < dials_.size(); ++up) {
         for (int down = 0; down < dials_.size(); ++down) {
           if (up == down) continue;
-          for (const auto& [rise, fall] : {std::pair{1, 1}, {2, 2}, {1000, 2}}) {
+          for (const auto& [rise, fall] : {std::pair{1, 1}, {2, 2}, {to_whole_axis, 2}}) {
             if (moved(setting_, up, 1) == setting_) break;
             improved |= try_setting(moved(moved(setting_, up, rise), down, -fall));
           }
@@ -156,6 +156,7 @@ class Grower {
 
  private:
   using Setting = std::vector<int>;
+  static constexpr int to_whole_axis = 1000;  ///< A move past the end of any dial.
 
   Setting moved(const Setting& setting, int dial, int change) const {
     Setting next = setting;
