@@ -144,7 +144,7 @@ std::string Trainer::explain(const TrainingState* measure_on) {
   const double flops_per_cycle = 2.0 * machine.fma_units * machine.lanes() * machine.workers;
   const double hertz = measure_on != nullptr ? measure_peak_flops(machine, DType::f32) / flops_per_cycle
                                              : machine.nominal_ghz * 1e9;
-  return vitrail::explain(p.step.plan(), p.step.timetable(), hertz, seconds);
+  return vitrail::explain(p.step.plan(), *p.step.timetable(), hertz, seconds);
 }
 
 }  // namespace vitrail

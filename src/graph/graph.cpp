@@ -12,11 +12,6 @@ namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-Combiner single(Op op, double identity, DType type) {
-  const Scalar combined = Scalar::apply(op, {Scalar::argument(0, type), Scalar::argument(1, type)});
-  return {{Scalar::constant(identity, type)}, {cast(combined, type)}};
-}
-
 void add_type(Digest& digest, const TensorType& type) {
   digest.add(type.element).add(type.shape.size());
   for (const Index& size : type.shape) digest.add(digest_of(size));
@@ -28,9 +23,16 @@ int64_t byte_count(const TensorType& type, std::span<const int64_t> sizes) {
   return evaluate(product(type.shape) * size_of(type.element), {.symbols = sizes});
 }
 
-Combiner Combiner::sum(DType type) { return single(Op::add, 0, type); }
-Combiner Combiner::max(DType type) { return single(Op::max, -infinity, type); }
-Combiner Combiner::min(DType type) { return single(Op::min, infinity, type); }
+Combiner Combiner::of(Op op, DType type) {
+  double identity = op == Op::multiply ? 1 : 0;
+  if (op == Op::min || op == Op::max) identity = op == Op::min ? infinity : -infinity;
+  const Scalar combined = Scalar::apply(op, {Scalar::argument(0, type), Scalar::argument(1, type)});
+  return {{Scalar::constant(identity, type)}, {cast(combined, type)}};
+}
+
+Combiner Combiner::sum(DType type) { return of(Op::add, type); }
+Combiner Combiner::max(DType type) { return of(Op::max, type); }
+Combiner Combiner::min(DType type) { return of(Op::min, type); }
 
 bool Combiner::is_sum() const {
   return combine.size() == 1 && identity[0].is_constant(0) &&
@@ -46,6 +48,9 @@ Index Graph::add_symbol(Symbol symbol) {
 std::vector<TensorType> Graph::result_types(const Operation& operation) const {
   if (const auto* input = std::get_if<Input>(&operation)) return {input->type};
   if (const auto* scatter = std::get_if<Scatter>(&operation)) return {type(scatter->base)};
+  if (const auto* scan = std::get_if<Scan>(&operation)) return {type(scan->operand)};
+  if (const auto* sort = std::get_if<Sort>(&operation))
+    return {{DType::i64, join(drop_last(type(sort->keys).shape), {sort->count})}};
   std::vector<TensorType> types;
   if (const auto* compute = std::get_if<Compute>(&operation)) {
     const Shape shape(compute->extents.begin(), compute->extents.begin() + compute->rank);
@@ -98,6 +103,10 @@ std::vector<ValueId> operands_of(const Operation& operation) {
     for (const Scalar& load : loads_in(compute->terms)) all.push_back(load.access().value);
   } else if (const auto* scatter = std::get_if<Scatter>(&operation)) {
     all = {scatter->base, scatter->rows, scatter->updates};
+  } else if (const auto* scan = std::get_if<Scan>(&operation)) {
+    all = {scan->operand};
+  } else if (const auto* sort = std::get_if<Sort>(&operation)) {
+    all = {sort->keys};
   } else if (const auto* composite = std::get_if<Composite>(&operation)) {
     all = composite->operands;
   }
@@ -112,7 +121,11 @@ Operation rename_operands(Operation operation, const std::function<ValueId(Value
   if (auto* compute = std::get_if<Compute>(&operation)) {
     for (Scalar& term : compute->terms) term = rename_values(term, renamed);
   } else if (auto* scatter = std::get_if<Scatter>(&operation)) {
-    *scatter = {renamed(scatter->base), renamed(scatter->rows), renamed(scatter->updates)};
+    *scatter = {renamed(scatter->base), renamed(scatter->rows), renamed(scatter->updates), scatter->combine};
+  } else if (auto* scan = std::get_if<Scan>(&operation)) {
+    scan->operand = renamed(scan->operand);
+  } else if (auto* sort = std::get_if<Sort>(&operation)) {
+    sort->keys = renamed(sort->keys);
   } else if (auto* composite = std::get_if<Composite>(&operation)) {
     std::ranges::transform(composite->operands, composite->operands.begin(), renamed);
   }
@@ -133,7 +146,14 @@ Digest digest_of(const Operation& operation) {
       for (const Scalar& part : compute->combiner->combine) digest.add(part.digest());
     }
   } else if (const auto* scatter = std::get_if<Scatter>(&operation)) {
-    digest.add(scatter->base).add(scatter->rows).add(scatter->updates);
+    digest.add(scatter->base)
+        .add(scatter->rows)
+        .add(scatter->updates)
+        .add(scatter->combine.value_or(Op::load));
+  } else if (const auto* scan = std::get_if<Scan>(&operation)) {
+    digest.add(scan->operand).add(scan->dim).add(scan->combine);
+  } else if (const auto* sort = std::get_if<Sort>(&operation)) {
+    digest.add(sort->keys).add(digest_of(sort->count));
   } else {
     const auto& composite = std::get<Composite>(operation);
     digest.add(composite.op->describe());

@@ -31,6 +31,8 @@ struct Combiner {
   std::vector<Scalar> identity;
   std::vector<Scalar> combine;
 
+  /// For `add`, `multiply`, `min` or `max`.
+  static Combiner of(Op op, DType type);
   static Combiner sum(DType type);
   static Combiner max(DType type);
   static Combiner min(DType type);
@@ -62,11 +64,27 @@ struct Compute {
   std::optional<Packing> packing;    ///< The compiler sets it on the copies that stage a product's operands.
 };
 
-/// A copy of `base` in which `updates[i, ...]` is added to row `rows[i]`. Rows outside `base` are dropped.
+/// A copy of `base` in which `updates[i, ...]` is combined into row `rows[i]`, for each i in turn. Rows
+/// outside `base` are dropped.
 struct Scatter {
   ValueId base = -1;
   ValueId rows = -1;
   ValueId updates = -1;
+  std::optional<Op> combine = Op::add;  ///< A binary operation. Without one, an update replaces the row.
+};
+
+/// Element i along `dim` is the elements up to i, combined in order by a binary operation.
+struct Scan {
+  ValueId operand = -1;
+  int dim = 0;
+  Op combine = Op::add;
+};
+
+/// The positions of the `count` smallest of the i64 `keys` along the last dimension, smallest first. Equal
+/// keys keep their order. `count` is at most that dimension's size.
+struct Sort {
+  ValueId keys = -1;
+  Index count;
 };
 
 class Operator;
@@ -77,7 +95,7 @@ struct Composite {
   std::vector<ValueId> operands;
 };
 
-using Operation = std::variant<Input, Compute, Scatter, Composite>;
+using Operation = std::variant<Input, Compute, Scatter, Scan, Sort, Composite>;
 
 struct Node {
   Operation operation;
@@ -95,6 +113,9 @@ struct Output {
   /// The position of an input that receives this value, as an optimiser's updates do; then it is not
   /// returned.
   std::optional<int> overwrites;
+  /// If not empty, the value is one boolean and is not returned. Where it is true, the run fails with this
+  /// text.
+  std::string failure;
 };
 
 /// Tensor IR in static single assignment form. Nodes are only appended, so their order is topological.
@@ -103,7 +124,7 @@ class Graph {
   Index add_symbol(Symbol symbol);
   /// Infers the results' types and simplifies index maps. Returns the results.
   const std::vector<ValueId>& add(Operation operation);
-  void add_output(Output output) { outputs_.push_back(output); }
+  void add_output(Output output) { outputs_.push_back(std::move(output)); }
   void set_outputs(std::vector<Output> outputs) { outputs_ = std::move(outputs); }
   /// Labels the nodes that are added from now on.
   void set_label(std::string label) { label_ = std::move(label); }

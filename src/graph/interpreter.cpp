@@ -121,6 +121,34 @@ void run_compute(const Compute& compute, std::span<const int64_t> sizes, const N
   }
 }
 
+Number combined(Op op, DType type, Number a, Number b) {
+  const DType wide = arithmetic_type(type);
+  return convert(apply_op(op, wide, convert(a, type, wide), convert(b, type, wide)), wide, type);
+}
+
+ExactTensor run_scan(const Scan& scan, const Values& values) {
+  ExactTensor result = values[scan.operand];
+  const int64_t stride = volume(std::span(result.shape).subspan(scan.dim + 1));
+  for (int64_t i = 0; i < result.elements.size(); ++i) {
+    if (i / stride % result.shape[scan.dim] == 0) continue;
+    result.elements[i] = combined(scan.combine, result.type, result.elements[i - stride], result.elements[i]);
+  }
+  return result;
+}
+
+ExactTensor run_sort(const Sort& sort, std::span<const int64_t> sizes, const Values& values) {
+  const ExactTensor& keys = values[sort.keys];
+  ExactTensor result{DType::i64, keys.shape, {}};
+  result.shape.back() = evaluate(sort.count, {.symbols = sizes});
+  std::vector<int64_t> order(keys.shape.back());
+  for (std::size_t first = 0; first < keys.elements.size(); first += order.size()) {
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](int64_t i) { return keys.elements[first + i].integer; });
+    for (int64_t i = 0; i < result.shape.back(); ++i) result.elements.push_back({.integer = order.at(i)});
+  }
+  return result;
+}
+
 ExactTensor run_scatter(const Scatter& scatter, const Values& values) {
   ExactTensor result = values[scatter.base];
   const int64_t row_size = volume(std::span(result.shape).subspan(1));
@@ -129,7 +157,8 @@ ExactTensor run_scatter(const Scatter& scatter, const Values& values) {
     for (int64_t column = 0; column < row_size && row.integer >= 0 && row.integer < result.shape[0];
          ++column) {
       Number& element = result.elements[(row.integer * row_size) + column];
-      element = apply_op(Op::add, result.type, element, update[column]);
+      element =
+          scatter.combine ? combined(*scatter.combine, result.type, element, update[column]) : update[column];
     }
     update += row_size;
   }
@@ -148,10 +177,14 @@ ExactTensor ExactTensor::from(const HostTensor& tensor) {
 }
 
 std::vector<ExactTensor> interpret(const Graph& graph, std::span<const HostTensor> arguments) {
-  const BoundInputs bound = bind_inputs(signature_of(graph), arguments);
-  Values inputs(bound.tensors.size());
-  std::ranges::transform(bound.tensors, inputs.begin(), ExactTensor::from);
-  return interpret(graph, inputs, bound.sizes);
+  const std::vector<int64_t> sizes = bind_sizes(signature_of(graph), arguments);
+  Values inputs;
+  auto argument = arguments.begin();
+  for (int position = 0; position < graph.inputs().size(); ++position) {
+    const std::optional<HostTensor>& constant = graph.input(position).constant;
+    inputs.push_back(ExactTensor::from(constant ? *constant : *argument++));
+  }
+  return interpret(graph, inputs, sizes);
 }
 
 std::vector<ExactTensor> interpret(const Graph& graph, std::span<const ExactTensor> inputs,
@@ -165,9 +198,19 @@ std::vector<ExactTensor> interpret(const Graph& graph, std::span<const ExactTens
       run_compute(*compute, sizes, node, values);
     if (const auto* scatter = std::get_if<Scatter>(&node.operation))
       values[node.results[0]] = run_scatter(*scatter, values);
+    if (const auto* scan = std::get_if<Scan>(&node.operation))
+      values[node.results[0]] = run_scan(*scan, values);
+    if (const auto* sort = std::get_if<Sort>(&node.operation))
+      values[node.results[0]] = run_sort(*sort, sizes, values);
   }
   Values outputs;
-  for (const Output& output : lowered.outputs()) outputs.push_back(values[output.value]);
+  for (const Output& output : lowered.outputs()) {
+    if (output.failure.empty()) {
+      outputs.push_back(values[output.value]);
+    } else if (values[output.value].get(0) != 0) {
+      reject("{}", output.failure);
+    }
+  }
   return outputs;
 }
 

@@ -51,8 +51,12 @@ std::string operation_text(const Operation& operation) {
     return fmt::format("{} \"{}\"", input->constant ? "constant" : "input", input->name);
   }
   if (const auto* scatter = std::get_if<Scatter>(&operation)) {
-    return fmt::format("scatter_add(%{}, %{}, %{})", scatter->base, scatter->rows, scatter->updates);
+    return fmt::format("scatter_{}(%{}, %{}, %{})", scatter->combine ? name_of(*scatter->combine) : "replace",
+                       scatter->base, scatter->rows, scatter->updates);
   }
+  if (const auto* scan = std::get_if<Scan>(&operation))
+    return fmt::format("scan_{}{{dim {}}}(%{})", name_of(scan->combine), scan->dim, scan->operand);
+  if (const auto* sort = std::get_if<Sort>(&operation)) return fmt::format("sort(%{})", sort->keys);
   if (const auto* composite = std::get_if<Composite>(&operation)) {
     return fmt::format("{}(%{})", composite->op->describe(), fmt::join(composite->operands, ", %"));
   }
@@ -116,7 +120,7 @@ std::string to_string(const Graph& graph) {
   for (const Output& output : graph.outputs()) {
     text += output.overwrites
                 ? fmt::format("update %{} with %{}\n", graph.inputs()[*output.overwrites], output.value)
-                : fmt::format("output %{}\n", output.value);
+                : fmt::format("{} %{}\n", output.failure.empty() ? "output" : "fail if", output.value);
   }
   return text;
 }

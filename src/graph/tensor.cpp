@@ -54,6 +54,14 @@ void add_update(const Tensor& input, const Tensor& value) {
   input.graph().add_output({value.id(), static_cast<int>(found - inputs.begin())});
 }
 
+void add_check(const Tensor& failed, std::string message) {
+  Graph& graph = failed.graph();
+  const Tensor any =
+      max_over(graph, {}, failed.shape(), [&](const Axes&, const Axes& i) { return failed.at(i); });
+  const Tensor verdict = compute(graph, {}, [&](const Axes&) { return less(0, any()); });
+  graph.add_output({verdict.id(), std::nullopt, std::move(message)});
+}
+
 Tensor compute(Graph& graph, Shape shape, const std::function<Scalar(const Axes&)>& element) {
   const int rank = static_cast<int>(shape.size());
   return add_node(graph, Compute{std::move(shape), rank, {element(axis_range(0, rank))}, std::nullopt})[0];

@@ -46,6 +46,9 @@ Tensor add_constant(Graph& graph, std::string name, HostTensor data);
 inline void add_output(const Tensor& value) { value.graph().add_output({value.id(), std::nullopt}); }
 /// Has the program write `value` over `input`.
 void add_update(const Tensor& input, const Tensor& value);
+/// Has a run fail with `message`, as the user's error, if any element of the boolean `failed` is true. The
+/// rest of the program still runs. An operator's decomposition cannot call this.
+void add_check(const Tensor& failed, std::string message);
 
 Tensor compute(Graph& graph, Shape shape, const std::function<Scalar(const Axes&)>& element);
 

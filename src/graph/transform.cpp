@@ -50,7 +50,8 @@ Graph transform(const Graph& source, const NodeRule& rule) {
     for (std::size_t result = 0; result < results.size(); ++result)
       renamed[node.results[result]] = results[result];
   }
-  for (const Output& output : source.outputs()) target.add_output({renamed[output.value], output.overwrites});
+  for (const Output& output : source.outputs())
+    target.add_output({renamed[output.value], output.overwrites, output.failure});
   return target;
 }
 

@@ -89,8 +89,7 @@ Fault check_scatter(const Graph& graph, const Scatter& scatter) {
   const TensorType& rows = graph.type(scatter.rows);
   TensorType expected = graph.type(scatter.base);
   if (is_float(rows.element) || rows.shape.size() != 1) return "the rows are not a list of integers";
-  if (expected.shape.empty() || expected.element != arithmetic_type(expected.element))
-    return "the base cannot be added to";
+  if (expected.shape.empty()) return "the base has no rows";
   expected.shape[0] = rows.shape[0];
   return graph.type(scatter.updates) == expected ? nullptr : "the updates do not fit the base";
 }
@@ -102,6 +101,12 @@ Fault check_node(const Graph& graph, const Node& node) {
   if (const auto* input = std::get_if<Input>(&node.operation)) return check_sizes(graph, input->type.shape);
   if (const auto* compute = std::get_if<Compute>(&node.operation)) return check_compute(graph, *compute);
   if (const auto* scatter = std::get_if<Scatter>(&node.operation)) return check_scatter(graph, *scatter);
+  if (const auto* scan = std::get_if<Scan>(&node.operation))
+    return scan->dim >= 0 && scan->dim < graph.type(scan->operand).shape.size()
+               ? nullptr
+               : "there is no such dimension";
+  if (const auto* sort = std::get_if<Sort>(&node.operation))
+    return graph.type(sort->keys).element == DType::i64 ? nullptr : "the keys are not i64";
   return nullptr;
 }
 

@@ -120,7 +120,7 @@ TaskRunner::TaskRunner(const Launch& launch, std::byte* arena) : launch_(launch)
       const Plan::Storage& storage = launch.plan.storages[id];
       const auto& tensors = storage.kind == Plan::Storage::Kind::input ? launch.inputs : launch.outputs;
       addresses_.push_back(storage.kind == Plan::Storage::Kind::arena ? arena + launch.timetable.offsets[id]
-                                                                      : tensors[storage.position].data());
+                                                                      : tensors[storage.position]);
     }
   }
 }

@@ -22,8 +22,8 @@ struct Launch {
   const Plan& plan;
   const Timetable& timetable;
   std::span<const KernelFunction> functions;  ///< By code.
-  std::span<const HostTensor> inputs;
-  std::span<const HostTensor> outputs;
+  std::span<std::byte* const> inputs;
+  std::span<std::byte* const> outputs;
 };
 
 /// A launch with its arguments' addresses worked out.

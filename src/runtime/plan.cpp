@@ -37,11 +37,13 @@ static void from_json(const json& in, Index& index) {
 // NOLINTEND(misc-use-anonymous-namespace)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorType, element, shape)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Storage, kind, position, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Code, symbol, object, grid, scratch_bytes, summary, modelled_cycles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Dependency, step, first, last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Step, label, code, arguments, dependencies)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, outputs, storages, codes, steps, workers, barriers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, outputs, storages, codes, steps, setup, folded_bytes, workers,
+                                   barriers)
 
 std::string serialize(const Plan& plan) {
   std::string bytes;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "runtime/kernel_summary.h"
 
 namespace vitrail {
 
@@ -22,7 +23,7 @@ struct Plan {
     std::string object;  ///< Machine code, as an object file.
     Shape grid;
     Index scratch_bytes;
-    std::string summary;  ///< For people: its members and tiles.
+    KernelSummary summary;
     double modelled_cycles = 0;
   };
 
@@ -42,10 +43,14 @@ struct Plan {
     std::vector<Dependency> dependencies;
   };
 
-  std::vector<TensorType> outputs;  ///< Those that are returned.
+  std::vector<TensorType> outputs;  ///< Those that overwrite no input.
   std::vector<Storage> storages;
   std::vector<Code> codes;
   std::vector<Step> steps;  ///< In an order in which they can run.
+  /// Steps that read constants only, and run once. Their results follow the graph's inputs, as inputs of
+  /// these sizes.
+  std::vector<Step> setup;
+  std::vector<int64_t> folded_bytes;
   int workers = 1;
   bool barriers = false;  ///< Each step waits for the whole step before it.
 };

@@ -4,6 +4,7 @@
 #include <functional>
 #include <numeric>
 
+#include "support/arithmetic.h"
 #include "support/pages.h"
 
 namespace vitrail {
@@ -41,6 +42,19 @@ void HostTensor::set(int64_t position, double value) const {
     case DType::i8: elements<std::int8_t>()[position] = static_cast<std::int8_t>(value); break;
     default: elements<std::uint8_t>()[position] = static_cast<std::uint8_t>(value);
   }
+}
+
+std::vector<HostTensor> allocate_together(std::span<const int64_t> byte_counts) {
+  constexpr int64_t alignment = 128;
+  std::vector<int64_t> offsets{0};
+  for (const int64_t bytes : byte_counts) offsets.push_back(offsets.back() + round_up(bytes, alignment));
+  const std::shared_ptr<std::byte> block = allocate_zeroed(offsets.back());
+  std::vector<HostTensor> tensors;
+  for (std::size_t i = 0; i < byte_counts.size(); ++i) {
+    tensors.emplace_back(DType::u8, std::vector{byte_counts[i]},
+                         std::shared_ptr<std::byte>(block, block.get() + offsets[i]));
+  }
+  return tensors;
 }
 
 HostTensor HostTensor::clone() const {

@@ -45,6 +45,9 @@ class HostTensor {
   std::shared_ptr<std::byte> data_;
 };
 
+/// Tensors of these many bytes, one after another in one block, so that small ones share huge pages.
+std::vector<HostTensor> allocate_together(std::span<const int64_t> byte_counts);
+
 using NamedTensors = std::map<std::string, HostTensor>;
 
 }  // namespace vitrail

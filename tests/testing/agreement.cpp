@@ -23,14 +23,19 @@ HostTensor poisoned(DType type, std::vector<int64_t> shape) {
 }
 
 /// Always runs the last task that is ready, so a missing wait lets a reader overtake its writer.
-std::vector<HostTensor> run_backwards(Program& program, const BoundInputs& inputs) {
-  const Timetable& timetable = program.timetable(inputs.sizes);
+std::vector<HostTensor> run_backwards(const Program& program, const std::vector<HostTensor>& arguments) {
+  const std::vector<int64_t> sizes = bind_sizes(program.signature(), arguments);
+  const Timetable timetable = *program.timetable(sizes);
   std::vector<HostTensor> outputs;
-  for (const TensorType& type : program.plan().outputs)
-    outputs.push_back(poisoned(type.element, evaluate(type.shape, {.symbols = inputs.sizes})));
+  std::vector<std::byte*> output_addresses;
+  for (const TensorType& type : program.plan().outputs) {
+    outputs.push_back(poisoned(type.element, evaluate(type.shape, {.symbols = sizes})));
+    output_addresses.push_back(outputs.back().data());
+  }
+  const std::vector<std::byte*> input_addresses = program.input_addresses(arguments);
   const HostTensor arena = poisoned(DType::u8, {timetable.arena_bytes});
   const HostTensor scratch(DType::u8, {timetable.scratch_bytes});
-  const Launch launch{program.plan(), timetable, program.functions(), inputs.tensors, outputs};
+  const Launch launch{program.plan(), timetable, program.functions(), input_addresses, output_addresses};
   const TaskRunner runner(launch, arena.data());
 
   std::vector<bool> done(timetable.tasks.size());
@@ -53,12 +58,21 @@ std::vector<HostTensor> run_backwards(Program& program, const BoundInputs& input
   return outputs;
 }
 
-std::vector<HostTensor> outputs_and_updates(const Graph& graph, const std::vector<HostTensor>& returned,
-                                            const BoundInputs& inputs) {
+std::vector<HostTensor> outputs_and_updates(const Graph& graph, const std::vector<HostTensor>& results,
+                                            const std::vector<HostTensor>& arguments, bool has_checks) {
+  std::vector<HostTensor> by_input;
+  auto argument = arguments.begin();
+  for (int position = 0; position < graph.inputs().size(); ++position)
+    by_input.push_back(graph.input(position).constant ? HostTensor() : *argument++);
   std::vector<HostTensor> all;
-  auto next = returned.begin();
-  for (const Output& output : graph.outputs())
-    all.push_back(output.overwrites ? inputs.tensors[*output.overwrites] : *next++);
+  auto next = results.begin();
+  for (const Output& output : graph.outputs()) {
+    if (output.failure.empty()) {
+      all.push_back(output.overwrites ? by_input[*output.overwrites] : *next++);
+    } else if (has_checks) {
+      ++next;
+    }
+  }
   return all;
 }
 
@@ -85,9 +99,8 @@ std::vector<HostTensor> random_arguments(Random& random, const Graph& graph,
   std::vector<HostTensor> arguments;
   for (const Input& input : signature_of(graph).inputs) {
     const DType type = input.type.element;
-    if (!input.constant)
-      arguments.push_back(random_tensor(random, type, evaluate(input.type.shape, {.symbols = sizes}),
-                                        is_float(type) ? 1 : 20));
+    arguments.push_back(
+        random_tensor(random, type, evaluate(input.type.shape, {.symbols = sizes}), is_float(type) ? 1 : 20));
   }
   return arguments;
 }
@@ -123,10 +136,9 @@ void expect_agreement(const Graph& graph, Program& program, const std::vector<Ho
   const std::vector<ExactTensor> expected = interpret(graph, arguments);
   const std::vector<HostTensor> own = clones(arguments);
   Executor executor(program.plan().workers);
-  const auto actual =
-      outputs_and_updates(graph, program.run(executor, own), bind_inputs(signature_of(graph), own));
-  const BoundInputs other = bind_inputs(signature_of(graph), clones(arguments));
-  const auto reordered = outputs_and_updates(graph, run_backwards(program, other), other);
+  const auto actual = outputs_and_updates(graph, program.run(executor, own), own, false);
+  const std::vector<HostTensor> other = clones(arguments);
+  const auto reordered = outputs_and_updates(graph, run_backwards(program, other), other, true);
   for (std::size_t i = 0; i < expected.size(); ++i) {
     SCOPED_TRACE("output " + std::to_string(i));
     expect_close(actual[i], expected[i], tolerance);

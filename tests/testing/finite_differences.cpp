@@ -18,10 +18,10 @@ Graph with_gradients(Graph graph) {
 void expect_gradients_match_differences(const Graph& graph, const std::vector<HostTensor>& arguments,
                                         Random& random) {
   constexpr double step = 1e-7;
-  const BoundInputs bound = bind_inputs(signature_of(graph), arguments);
+  const std::vector<int64_t> sizes = bind_sizes(signature_of(graph), arguments);
   std::vector<ExactTensor> inputs;
-  for (const HostTensor& tensor : bound.tensors) inputs.push_back(ExactTensor::from(tensor));
-  const std::vector<ExactTensor> outputs = interpret(with_gradients(graph), inputs, bound.sizes);
+  for (const HostTensor& tensor : arguments) inputs.push_back(ExactTensor::from(tensor));
+  const std::vector<ExactTensor> outputs = interpret(with_gradients(graph), inputs, sizes);
 
   auto gradient = outputs.begin() + 1;
   for (std::size_t position = 0; position < inputs.size(); ++position) {
@@ -31,7 +31,7 @@ void expect_gradients_match_differences(const Graph& graph, const std::vector<Ho
       std::vector<ExactTensor> nearby = inputs;
       for (int64_t i = 0; i < direction.size(); ++i)
         nearby[position].elements[i].real += distance * direction.get(i);
-      return interpret(graph, nearby, bound.sizes)[0].get(0);
+      return interpret(graph, nearby, sizes)[0].get(0);
     };
     double slope = 0;
     for (int64_t i = 0; i < direction.size(); ++i) slope += gradient->get(i) * direction.get(i);

@@ -1,8 +1,10 @@
 #include "compiler/cpu/loader.h"
 
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include "compiler/cpu/codegen.h"
+#include "compiler/cpu/order.h"
 #include "support/error.h"
 
 namespace vitrail::cpu {
@@ -24,6 +26,8 @@ LoadedCode load(std::span<const Plan::Code> codes) {
   initialize_targets();
   const std::shared_ptr<llvm::orc::LLJIT> jit =
       checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
+  check(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(
+      {{jit->mangleAndIntern(order_keys_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&order_keys)}})));
   LoadedCode loaded{{}, jit};
   for (const Plan::Code& code : codes) {
     check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(code.object, code.symbol)));

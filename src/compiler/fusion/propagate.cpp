@@ -216,8 +216,8 @@ void add_uses(TileGraph& group, int m) {
 
 std::optional<TileGraph> propagate_tiles(const PrimitiveGraph& source, std::span<const int> nodes,
                                          const Machine& machine) {
-  const auto scatters = [&](int node) { return source.primitives[node].kind == Primitive::Kind::scatter; };
-  if (nodes.size() > max_members || (nodes.size() > 1 && std::ranges::any_of(nodes, scatters)))
+  const auto is_ordered = [&](int node) { return source.primitives[node].is_ordered(); };
+  if (nodes.size() > max_members || (nodes.size() > 1 && std::ranges::any_of(nodes, is_ordered)))
     return std::nullopt;
 
   TileGraph group;

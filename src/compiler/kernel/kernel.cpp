@@ -73,6 +73,11 @@ class Printer {
     for (const Access& access : product.upcoming) line("  prefetch " + text_of(access));
   }
 
+  void operator()(const Order& order) {
+    line(fmt::format("order {} of {}: {} = {}", to_string(order.count), to_string(order.length),
+                     text_of(order.positions), text_of(order.keys)));
+  }
+
   void line(const std::string& content) { text += fmt::format("{:{}}{}\n", "", indent_, content); }
 
   std::string text;

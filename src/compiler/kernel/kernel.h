@@ -32,7 +32,8 @@ struct Store {
   std::optional<Combiner> combiner;
 };
 
-/// Does its stores at each point of a tile. At one point, all values are read before any is stored.
+/// Does its stores at each point of a tile. At one point, all values are read before any is stored. Points
+/// come in row-major order, except along the lanes.
 struct Sweep {
   std::vector<Extent> extents;
   int lane_axis = -1;  ///< The axis that vectors should run along.
@@ -70,6 +71,14 @@ struct Product {
   std::vector<Access> upcoming;
 };
 
+/// Writes the positions of the `count` smallest of `length` neighbouring keys to neighbouring places.
+struct Order {
+  Access keys;
+  Access positions;
+  Index length;
+  Index count;
+};
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -85,7 +94,7 @@ struct Guard {
 };
 
 struct Statement {
-  std::variant<Loop, Guard, Sweep, Pack, Product> kind;
+  std::variant<Loop, Guard, Sweep, Pack, Product, Order> kind;
 };
 
 /// The code of one task. Tasks are numbered through `grid` in row-major order; their coordinates are the

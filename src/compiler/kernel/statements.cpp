@@ -104,6 +104,8 @@ void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& bl
         initialize(m, entered, block);
     }
     if (kind == Kind::scatter) scatter(first, entered, block);
+    if (kind == Kind::scan) block.push_back(scan(first, entered));
+    if (kind == Kind::sort) block.push_back(sort(first, entered));
     if (kind == Kind::sweep) block.push_back(sweep(together, entered));
     if (kind == Kind::pack) block.push_back(pack(first, entered));
     if (kind == Kind::product) block.push_back(product(first, entered, has(filled, first), pending));
@@ -242,10 +244,38 @@ void StatementWriter::scatter(int member, Mask entered, Block& block) const {
   const Scalar row = results_at(member, point)[0];
   Access target = row.access();
   target.lookups = {0};
+  const std::optional<Op>& combine = info.primitive->combine;
   add.stores = {{{Scalar::load(target, row.type(), {at(compute.terms[1], point)})},
                  {at(compute.terms[2], point)},
-                 Combiner::sum(row.type())}};
+                 combine ? std::optional(Combiner::of(*combine, row.type())) : std::nullopt}};
   block.push_back({std::move(add)});
+}
+
+Statement StatementWriter::scan(int member, Mask entered) const {
+  const Member& info = group_.members[member];
+  const Primitive& primitive = *info.primitive;
+  const int dim = *Bits{primitive.untiled};
+  Sweep sweep;
+  Point point = span_axes(sweep, frame_, info, primitive.compute.rank, entered);
+  const Scalar result = results_at(member, point)[0];
+  const Scalar element = at(primitive.compute.terms[0], point);
+  point[dim] += -1;
+  Access before = results_at(member, point)[0].access();
+  before.valid = {point[dim]};
+  const Scalar total = Scalar::apply(*primitive.combine, {Scalar::load(before, result.type()), element});
+  sweep.stores = {
+      {{result}, {select(Scalar::inside(point[dim]), cast(total, result.type()), element)}, std::nullopt}};
+  return {std::move(sweep)};
+}
+
+Statement StatementWriter::sort(int member, Mask entered) const {
+  const Member& info = group_.members[member];
+  const Compute& compute = info.primitive->compute;
+  return over_other_axes(info, {compute.rank - 1, compute.rank}, entered, [&](Point point) {
+    point[compute.rank - 1] = point[compute.rank] = 0;
+    return Statement{Order{at(compute.terms[0], point).access(), results_at(member, point)[0].access(),
+                           compute.extents[compute.rank], compute.extents[compute.rank - 1]}};
+  });
 }
 
 }  // namespace vitrail::kernel

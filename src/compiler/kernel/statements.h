@@ -41,6 +41,8 @@ class StatementWriter {
   Statement product(int member, Mask entered, bool filled, Mask later) const;
   std::vector<Access> upcoming_tiles(int product, const Point& point, Mask later) const;
   void scatter(int member, Mask entered, Block& block) const;
+  Statement scan(int member, Mask entered) const;
+  Statement sort(int member, Mask entered) const;
 
   const TileGraph& group_;
   const Tiling& tiling_;

@@ -10,6 +10,7 @@ namespace {
 constexpr double kernel_cycles = 1500;  // Handing a kernel's results to other workers.
 constexpr double task_cycles = 300;
 constexpr double statement_cycles = 12;
+constexpr double comparison_cycles = 10;
 constexpr double register_tile_steps =
     5;                                   // Starting and storing a register tile, in steps of its inner loop.
 constexpr double run_start_bytes = 128;  // What is lost before the prefetcher follows a new run of addresses.
@@ -198,6 +199,10 @@ class Model {
     double vector_cycles = primitive.vector_cycles;
     if (primitive.kind == Primitive::Kind::scatter) {
       rows = rows / static_cast<double>(primitive.sizes[0]);
+    } else if (primitive.kind == Primitive::Kind::sort) {
+      const auto kept = static_cast<double>(primitive.sizes[primitive.compute.rank - 1]);
+      return starts +
+             (repeats(member, bit(primitive.compute.rank - 1)) * comparison_cycles * std::log2(kept + 1));
     } else if (primitive.transposes()) {
       const Division& across = division(member, primitive.compute.rank - 1);
       rows *= across.padded(lanes) / static_cast<double>(across.size);

@@ -34,12 +34,9 @@ Compute scatter_as_compute(Graph& graph, const Scatter& scatter) {
   const Tensor rows(graph, scatter.rows);
   Axes update = axis_range(0, base.rank());
   update[0] = Index::axis(base.rank());
-  Compute compute{
-      join(base.shape(), {rows.size(0)}),
-      base.rank(),
-      {base.at(axis_range(0, base.rank())), rows(update[0]), Tensor(graph, scatter.updates).at(update)}};
-  for (Scalar& term : compute.terms) term = simplify(term, compute.extents);
-  return compute;
+  return {join(base.shape(), {rows.size(0)}),
+          base.rank(),
+          {base.at(axis_range(0, base.rank())), rows(update[0]), Tensor(graph, scatter.updates).at(update)}};
 }
 
 Read describe_read(const Graph& graph, const Scalar& load, const Shape& extents) {
@@ -128,6 +125,20 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, c
     primitive.compute = scatter_as_compute(graph, *scatter);
     // Tasks own whole columns, so each sum has one order.
     primitive.untiled = bit(0) | bit(primitive.compute.rank);
+    primitive.combine = scatter->combine;
+  } else if (const auto* scan = std::get_if<Scan>(&node.operation)) {
+    const Tensor operand(graph, scan->operand);
+    primitive.kind = Primitive::Kind::scan;
+    primitive.compute = {operand.shape(), operand.rank(), {operand.at(axis_range(0, operand.rank()))}};
+    primitive.untiled = bit(scan->dim);
+    primitive.combine = scan->combine;
+  } else if (const auto* sort = std::get_if<Sort>(&node.operation)) {
+    const Tensor keys(graph, sort->keys);
+    primitive.kind = Primitive::Kind::sort;
+    primitive.compute = {join(drop_last(keys.shape()), {sort->count, keys.size(-1)}),
+                         keys.rank(),
+                         {keys.at(join(axis_range(0, keys.rank() - 1), {Index::axis(keys.rank())}))}};
+    primitive.untiled = bit(keys.rank() - 1) | bit(keys.rank());
   } else if (const auto* compute = std::get_if<Compute>(&node.operation)) {
     primitive.compute = *compute;
     primitive.product = match_product(*compute, symbols, machine);
@@ -135,6 +146,9 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, c
     if (primitive.product) primitive.kind = Primitive::Kind::product;
   } else {
     return primitive;
+  }
+  if (primitive.is_ordered()) {
+    for (Scalar& term : primitive.compute.terms) term = simplify(term, primitive.compute.extents);
   }
   primitive.sizes = evaluate(primitive.compute.extents, {.symbols = symbols});
   for (int64_t& size : primitive.sizes) size = std::max<int64_t>(size, 1);

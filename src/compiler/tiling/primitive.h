@@ -17,10 +17,10 @@ struct Read {
 
 /// What tiling, fusion and kernel building need to know of one node. Nothing here names an operator.
 struct Primitive {
-  enum class Kind : std::uint8_t { input, sweep, pack, product, scatter };
+  enum class Kind : std::uint8_t { input, sweep, pack, product, scatter, scan, sort };
   Kind kind = Kind::input;
   /// A scatter has its result's axes and then one for the updates; its terms are the base, the row and the
-  /// update.
+  /// update. A scan's term is its operand. A sort has one more axis than its result, along the keys.
   Compute compute;
   std::vector<int64_t> sizes;  ///< The typical extent of each axis.
   Mask untiled = 0;            ///< Axes that no loop may cut.
@@ -34,6 +34,10 @@ struct Primitive {
   double density = 1;  ///< The share of the points that are inside the support.
   Digest form;         ///< Equal for nodes that differ only in which values they read.
 
+  std::optional<Op> combine;  ///< Of a scatter or a scan.
+
+  /// Its points depend on one another, so it shares a kernel with nothing.
+  bool is_ordered() const { return kind >= Kind::scatter; }
   bool reduces() const { return compute.combiner.has_value(); }
   /// Whether a pack must read along one of its axes and write along the other.
   bool transposes() const { return kind == Kind::pack && lane_axis != compute.rank - 1; }
