@@ -267,8 +267,8 @@ class Attention : public Operator {
 }  // namespace
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                 AttentionSettings settings) {
-  return apply_operator(Attention(std::move(settings)), {queries, keys, values})[0];
+                 const AttentionSettings& settings, const Tensor& /*mask*/) {
+  return apply_operator(Attention(settings), {queries, keys, values})[0];
 }
 
 }  // namespace vitrail

@@ -20,11 +20,35 @@ struct AttentionSettings {
   /// Changes each score before the softmax, as ALiBi and soft-capping do. Written with `ScoreArguments`.
   std::optional<Scalar> score;
   DType product_type = DType::f32;  ///< As for `matmul`.
+  /// Keys count from 0. ATen has 0 here. By default, the last query has the last key's position.
+  std::optional<Index> first_query_position;
 };
 
 /// Each operand and the result is [batch, position, head, feature]. Query heads may be a multiple of the key
-/// and value heads. The last query has the last key's position. A query that sees no key gives zeros.
+/// and value heads. A query that sees no key gives zeros. The result has the queries' type.
+/// `mask`, if present, broadcasts to [batch, query head, query, key]. Booleans are true where a key is seen,
+/// and floats are added to the scores, after `AttentionSettings::score`. It has no gradient.
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                 AttentionSettings settings = {});
+                 const AttentionSettings& settings = {}, const Tensor& mask = {});
+
+struct Attended {
+  Tensor output;
+  /// The log of each softmax's sum, as [batch, query head, query], in f32 or f64. It is 0 if no key is seen.
+  Tensor log_sums;
+};
+
+Attended attention_with_log_sums(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                                 const AttentionSettings& settings = {}, const Tensor& mask = {});
+
+struct AttentionGradients {
+  Tensor queries;
+  Tensor keys;
+  Tensor values;
+};
+
+/// `gradient` is that of `forward.output`. Each result has its operand's type.
+AttentionGradients attention_gradients(const Tensor& gradient, const Tensor& queries, const Tensor& keys,
+                                       const Tensor& values, const Attended& forward,
+                                       const AttentionSettings& settings = {}, const Tensor& mask = {});
 
 }  // namespace vitrail

@@ -15,8 +15,9 @@ struct MatmulSettings {
   DType product_type = DType::f32;
 };
 
-/// Multiplies the last two dimensions and broadcasts the others. Floats sum in f32, and integers in i32.
-/// A `bias`, if present, is added along the last dimension.
+/// Multiplies the last two dimensions and broadcasts the others. As in NumPy, a vector is a row on the left
+/// or a column on the right, and the result lacks that dimension. A `bias`, if present, is added along the
+/// last dimension. The result has the type of the sums: f32 for narrower floats, i32 for narrower integers.
 Tensor matmul(const Tensor& left, const Tensor& right, MatmulSettings settings = {}, const Tensor& bias = {});
 
 /// `x` times `weight`, which is [inputs, outputs], plus `bias`. Leading dimensions of `x` become one.

@@ -97,7 +97,7 @@ class LayerNorm : public Operator {
 
 }  // namespace
 
-Tensor softmax(const Tensor& x) { return apply_operator(Softmax(), {x})[0]; }
+Tensor softmax(const Tensor& x, int /*dim*/) { return apply_operator(Softmax(), {x})[0]; }
 
 Tensor layer_norm(const Tensor& x, const Tensor& gain, const Tensor& bias, double epsilon) {
   return apply_operator(LayerNorm(epsilon), {x, gain, bias})[0];
