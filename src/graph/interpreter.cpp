@@ -45,12 +45,13 @@ class Evaluator {
     const Scalar& x = parts_[slot];
     const std::vector<int>& operands = operand_slots_[slot];
     switch (x.op()) {
-      case Op::constant: return Number::from(x.value(), x.type());
+      case Op::constant: return Number::of(x);
       case Op::index: return {.integer = evaluate(x.index(), bindings)};
       case Op::inside: return {.integer = evaluate(x.index(), bindings) >= 0 ? 1 : 0};
       case Op::argument: return arguments[x.position()];
       case Op::load: return load(x.access(), operands, bindings);
       case Op::cast: return convert(numbers_[operands[0]], x.operand(0).type(), x.type());
+      case Op::bitcast: return reinterpret(numbers_[operands[0]], x.operand(0).type(), x.type());
       case Op::select: return numbers_[operands[numbers_[operands[0]].integer != 0 ? 1 : 2]];
       default:
         return apply_op(x.op(), x.operand(0).type(), numbers_[operands.front()], numbers_[operands.back()]);
@@ -170,8 +171,9 @@ ExactTensor run_scatter(const Scatter& scatter, const Values& values) {
 ExactTensor ExactTensor::from(const HostTensor& tensor) {
   ExactTensor exact{tensor.type(), tensor.shape(), {}};
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    exact.elements.push_back(tensor.type() == DType::i64 ? Number{.integer = tensor.elements<int64_t>()[i]}
-                                                         : Number::from(tensor.get(i), tensor.type()));
+    const bool past_double = tensor.type() == DType::i64 || tensor.type() == DType::u64;
+    exact.elements.push_back(past_double ? Number{.integer = tensor.elements<int64_t>()[i]}
+                                         : Number::from(tensor.get(i), tensor.type()));
   }
   return exact;
 }

@@ -25,6 +25,8 @@ std::string load_text(const Access& access, const std::vector<std::string>& look
 std::string expression_text(const Scalar& x, const std::vector<std::string>& operands) {
   switch (x.op()) {
     case Op::constant:
+      if (x.type() == DType::u64) return fmt::format("{}u64", static_cast<std::uint64_t>(x.integer_value()));
+      if (x.type() == DType::i64) return fmt::format("{}i64", x.integer_value());
       return x.type() == DType::f32 ? fmt::format("{}", x.value())
                                     : fmt::format("{}{}", x.value(), name_of(x.type()));
     case Op::index: return fmt::format("index({})", to_string(x.index()));
@@ -32,6 +34,7 @@ std::string expression_text(const Scalar& x, const std::vector<std::string>& ope
     case Op::argument: return fmt::format("${}:{}", x.position(), name_of(x.type()));
     case Op::load: return load_text(x.access(), operands);
     case Op::cast: return fmt::format("{}({})", name_of(x.type()), operands[0]);
+    case Op::bitcast: return fmt::format("bitcast_{}({})", name_of(x.type()), operands[0]);
     case Op::add: return fmt::format("({} + {})", operands[0], operands[1]);
     case Op::subtract: return fmt::format("({} - {})", operands[0], operands[1]);
     case Op::multiply: return fmt::format("({} * {})", operands[0], operands[1]);

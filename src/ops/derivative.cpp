@@ -27,6 +27,30 @@ std::vector<Scalar> pull_back(const Scalar& y, const Scalar& g) {
     case Op::tanh: return {g * (1 - (y * y))};
     case Op::sigmoid: return {g * (y - (y * y))};
     case Op::erf: return {g * (2 * std::numbers::inv_sqrtpi) * exp(-(x[0] * x[0]))};
+    case Op::erfc: return {g * (-2 * std::numbers::inv_sqrtpi) * exp(-(x[0] * x[0]))};
+    case Op::normal_cdf:
+      return {g * (std::numbers::inv_sqrtpi / std::numbers::sqrt2) * exp(x[0] * x[0] * -0.5)};
+    case Op::expm1: return {g * exp(x[0])};
+    case Op::log1p: return {g / (1 + x[0])};
+    case Op::sin: return {g * cos(x[0])};
+    case Op::cos: return {-(g * sin(x[0]))};
+    case Op::tan: return {g * (1 + (y * y))};
+    case Op::asin: return {g / sqrt((1 - x[0]) * (1 + x[0]))};
+    case Op::acos: return {-g / sqrt((1 - x[0]) * (1 + x[0]))};
+    case Op::atan: return {g / (1 + (x[0] * x[0]))};
+    case Op::sinh: return {g * cosh(x[0])};
+    case Op::cosh: return {g * sinh(x[0])};
+    case Op::asinh: return {g / cosh(y)};
+    case Op::acosh: return {g / (sqrt(x[0] - 1) * sqrt(x[0] + 1))};
+    case Op::atanh: return {g / ((1 - x[0]) * (1 + x[0]))};
+    case Op::pow:
+      return {select(equal(x[1], 0), 0, g * x[1] * pow(x[0], x[1] - 1)),
+              select(both(equal(x[0], 0), less_equal(0, x[1])), 0, g * y * log(x[0]))};
+    case Op::atan2: {
+      const Scalar scale = g / ((x[0] * x[0]) + (x[1] * x[1]));
+      return {scale * x[1], -(scale * x[0])};
+    }
+    case Op::remainder: return {g, -(g * quotient(x[0], x[1]))};
     case Op::add: return {g, g};
     case Op::subtract: return {g, -g};
     case Op::multiply: return {g * x[1], g * x[0]};

@@ -20,14 +20,19 @@ struct TypeName {
   DType type;
   std::string_view name;
 };
-constexpr std::array<TypeName, 8> type_names{{{DType::f32, "F32"},
-                                              {DType::bf16, "BF16"},
-                                              {DType::i64, "I64"},
-                                              {DType::i32, "I32"},
-                                              {DType::i16, "I16"},
-                                              {DType::i8, "I8"},
-                                              {DType::u8, "U8"},
-                                              {DType::boolean, "BOOL"}}};
+constexpr std::array<TypeName, 13> type_names{{{DType::f64, "F64"},
+                                               {DType::f32, "F32"},
+                                               {DType::f16, "F16"},
+                                               {DType::bf16, "BF16"},
+                                               {DType::i64, "I64"},
+                                               {DType::i32, "I32"},
+                                               {DType::i16, "I16"},
+                                               {DType::i8, "I8"},
+                                               {DType::u64, "U64"},
+                                               {DType::u32, "U32"},
+                                               {DType::u16, "U16"},
+                                               {DType::u8, "U8"},
+                                               {DType::boolean, "BOOL"}}};
 
 struct Entry {
   std::string name;

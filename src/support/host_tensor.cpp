@@ -22,24 +22,34 @@ int64_t HostTensor::size() const {
 
 double HostTensor::get(int64_t position) const {
   switch (type_) {
+    case DType::f64: return elements<double>()[position];
+    case DType::f16: return from_f16(elements<std::uint16_t>()[position]);
     case DType::f32: return elements<float>()[position];
     case DType::bf16: return from_bf16(elements<std::uint16_t>()[position]);
     case DType::i64: return static_cast<double>(elements<int64_t>()[position]);
     case DType::i32: return elements<std::int32_t>()[position];
     case DType::i16: return elements<std::int16_t>()[position];
     case DType::i8: return elements<std::int8_t>()[position];
+    case DType::u64: return static_cast<double>(elements<std::uint64_t>()[position]);
+    case DType::u32: return elements<std::uint32_t>()[position];
+    case DType::u16: return elements<std::uint16_t>()[position];
     default: return elements<std::uint8_t>()[position];
   }
 }
 
 void HostTensor::set(int64_t position, double value) const {
   switch (type_) {
+    case DType::f64: elements<double>()[position] = value; break;
+    case DType::f16: elements<std::uint16_t>()[position] = to_f16(static_cast<float>(value)); break;
     case DType::f32: elements<float>()[position] = static_cast<float>(value); break;
     case DType::bf16: elements<std::uint16_t>()[position] = to_bf16(static_cast<float>(value)); break;
     case DType::i64: elements<int64_t>()[position] = static_cast<int64_t>(value); break;
     case DType::i32: elements<std::int32_t>()[position] = static_cast<std::int32_t>(value); break;
     case DType::i16: elements<std::int16_t>()[position] = static_cast<std::int16_t>(value); break;
     case DType::i8: elements<std::int8_t>()[position] = static_cast<std::int8_t>(value); break;
+    case DType::u64: elements<std::uint64_t>()[position] = static_cast<std::uint64_t>(value); break;
+    case DType::u32: elements<std::uint32_t>()[position] = static_cast<std::uint32_t>(value); break;
+    case DType::u16: elements<std::uint16_t>()[position] = static_cast<std::uint16_t>(value); break;
     default: elements<std::uint8_t>()[position] = static_cast<std::uint8_t>(value);
   }
 }

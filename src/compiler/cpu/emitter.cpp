@@ -58,9 +58,9 @@ Emitter::Emitter(llvm::Module& module, const std::string& symbol, const kernel::
 }
 
 llvm::Type* Emitter::type(DType element, int width) {
-  llvm::Type* scalar = element == DType::f32
-                           ? ir.getFloatTy()
-                           : ir.getIntNTy(element == DType::boolean ? 1 : 8 * size_of(element));
+  llvm::Type* scalar = ir.getIntNTy(element == DType::boolean ? 1 : 8 * size_of(element));
+  if (element == DType::f32) scalar = ir.getFloatTy();
+  if (element == DType::f64) scalar = ir.getDoubleTy();
   return width == 0 ? scalar : llvm::FixedVectorType::get(scalar, width);
 }
 

@@ -19,7 +19,7 @@ struct Lanes {
 };
 
 /// The state of one kernel's translation to LLVM IR, and the pieces that all statements need: loops, index
-/// arithmetic and memory accesses. A bf16 is an i16 here, and a boolean an i1.
+/// arithmetic and memory accesses. An f16 or a bf16 is an i16 here, and a boolean an i1.
 class Emitter {
  public:
   /// Starts a function of type `KernelFunction`.

@@ -15,9 +15,9 @@ void match_widths(Emitter& e, std::vector<Value*>& values) {
 
 Value* emit_constant(Emitter& e, const Scalar& x) {
   llvm::Type* type = e.type(x.type());
-  if (x.type() == DType::f32) return llvm::ConstantFP::get(type, x.value());
-  if (x.type() == DType::bf16) return e.ir.getInt16(to_bf16(static_cast<float>(x.value())));
-  return llvm::ConstantInt::get(type, Number::from(x.value(), x.type()).integer, !is_unsigned(x.type()));
+  if (type->isFloatingPointTy()) return llvm::ConstantFP::get(type, x.value());
+  const Number number = is_float(x.type()) ? reinterpret(Number::of(x), x.type(), DType::i16) : Number::of(x);
+  return llvm::ConstantInt::get(type, number.integer, !is_unsigned(x.type()));
 }
 
 Value* round_to_bf16(Emitter& e, Value* x) {
@@ -36,25 +36,43 @@ Value* round_to_bf16(Emitter& e, Value* x) {
       narrow);
 }
 
+/// To f32 from f16 or bf16.
+Value* widen(Emitter& e, Value* x, DType from) {
+  llvm::IRBuilder<>& ir = e.ir;
+  llvm::Type* real = e.type(DType::f32, width_of(x));
+  if (from == DType::f16)
+    return ir.CreateFPExt(ir.CreateBitCast(x, real->getWithNewType(ir.getHalfTy())), real);
+  return ir.CreateBitCast(ir.CreateShl(ir.CreateZExt(x, e.type(DType::i32, width_of(x))), 16), real);
+}
+
+/// From f32 to f16 or bf16.
+Value* narrow(Emitter& e, Value* x, DType to) {
+  if (to == DType::bf16) return round_to_bf16(e, x);
+  Value* half = e.ir.CreateFPTrunc(x, x->getType()->getWithNewType(e.ir.getHalfTy()));
+  return e.ir.CreateBitCast(half, e.type(to, width_of(x)));
+}
+
+bool is_short_float(DType type) { return type == DType::f16 || type == DType::bf16; }
+
 Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
   llvm::IRBuilder<>& ir = e.ir;
-  const int width = width_of(x);
-  llvm::Type* target = e.type(to, width);
+  llvm::Type* target = e.type(to, width_of(x));
   if (from == to) return x;
-  if (from == DType::bf16) {
-    Value* bits = ir.CreateShl(ir.CreateZExt(x, e.type(DType::i32, width)), 16);
-    return emit_cast(e, ir.CreateBitCast(bits, e.type(DType::f32, width)), DType::f32, to);
-  }
-  if (to == DType::bf16) return round_to_bf16(e, emit_cast(e, x, from, DType::f32));
+  if (is_short_float(from)) return emit_cast(e, widen(e, x, from), DType::f32, to);
+  if (is_short_float(to)) return narrow(e, emit_cast(e, x, from, DType::f32), to);
   Value* zero = llvm::Constant::getNullValue(x->getType());
-  if (to == DType::boolean) return from == DType::f32 ? ir.CreateFCmpUNE(x, zero) : ir.CreateICmpNE(x, zero);
-  if (to == DType::f32) return is_unsigned(from) ? ir.CreateUIToFP(x, target) : ir.CreateSIToFP(x, target);
-  if (from != DType::f32) return ir.CreateIntCast(x, target, !is_unsigned(from));
+  if (to == DType::boolean) return is_float(from) ? ir.CreateFCmpUNE(x, zero) : ir.CreateICmpNE(x, zero);
+  if (is_float(from) && is_float(to)) return ir.CreateFPCast(x, target);
+  if (is_float(to)) return is_unsigned(from) ? ir.CreateUIToFP(x, target) : ir.CreateSIToFP(x, target);
+  if (!is_float(from)) return ir.CreateIntCast(x, target, !is_unsigned(from));
   return ir.CreateIntrinsic(is_unsigned(to) ? llvm::Intrinsic::fptoui_sat : llvm::Intrinsic::fptosi_sat,
                             {target, x->getType()}, {x});
 }
 
-Value* emit_real(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
+Value* emit_real(Emitter& e, Op op, Value* a, Value* b) {
+  llvm::IRBuilder<>& ir = e.ir;
+  // With a constant in front, the test for NaN below folds away.
+  if ((op == Op::min || op == Op::max) && llvm::isa<llvm::Constant>(b)) std::swap(a, b);
   // The inner selection gives b if either is NaN, in one instruction on x86.
   const auto extreme = [&](Value* a_wins) {
     return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, ir.CreateSelect(a_wins, a, b));
@@ -64,33 +82,64 @@ Value* emit_real(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
     case Op::rounded: return a;
     case Op::abs: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, a);
     case Op::round: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::roundeven, a);
+    case Op::floor: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::floor, a);
+    case Op::ceil: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::ceil, a);
+    case Op::trunc: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::trunc, a);
     case Op::sqrt: return ir.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, a);
     case Op::add: return ir.CreateFAdd(a, b);
     case Op::subtract: return ir.CreateFSub(a, b);
     case Op::multiply: return ir.CreateFMul(a, b);
     case Op::divide: return ir.CreateFDiv(a, b);
+    case Op::quotient: return emit_real(e, Op::trunc, ir.CreateFDiv(a, b), nullptr);
     case Op::min: return extreme(ir.CreateFCmpOLT(a, b));
     case Op::max: return extreme(ir.CreateFCmpOGT(a, b));
     case Op::less: return ir.CreateFCmpOLT(a, b);
     case Op::less_equal: return ir.CreateFCmpOLE(a, b);
     case Op::equal: return ir.CreateFCmpOEQ(a, b);
-    default: return emit_function(ir, op, a);
+    default: return emit_function(e, op, a, b);
   }
 }
 
-Value* emit_integer(llvm::IRBuilder<>& ir, Op op, Value* a, Value* b) {
+Value* emit_division(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* b) {
+  llvm::Type* type = a->getType();
+  Value* might_trap = ir.CreateIsNull(b);
+  if (is_signed)
+    might_trap = ir.CreateOr(might_trap, ir.CreateICmpEQ(b, llvm::Constant::getAllOnesValue(type)));
+  Value* divisor = ir.CreateSelect(might_trap, llvm::ConstantInt::get(type, 1), b);
+  if (op == Op::remainder) return is_signed ? ir.CreateSRem(a, divisor) : ir.CreateURem(a, divisor);
+  return ir.CreateSelect(might_trap, ir.CreateMul(a, b),
+                         is_signed ? ir.CreateSDiv(a, divisor) : ir.CreateUDiv(a, divisor));
+}
+
+Value* emit_shift(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* count) {
+  Value* most = llvm::ConstantInt::get(a->getType(), a->getType()->getScalarSizeInBits() - 1);
+  Value* fits = ir.CreateICmpULE(count, most);
+  if (op == Op::shift_right && is_signed) return ir.CreateAShr(a, ir.CreateSelect(fits, count, most));
+  return ir.CreateSelect(fits, op == Op::shift_left ? ir.CreateShl(a, count) : ir.CreateLShr(a, count),
+                         llvm::Constant::getNullValue(a->getType()));
+}
+
+Value* emit_integer(llvm::IRBuilder<>& ir, Op op, bool is_signed, Value* a, Value* b) {
+  namespace intrinsic = llvm::Intrinsic;
   switch (op) {
     case Op::negate: return ir.CreateNeg(a);
-    case Op::abs: return ir.CreateBinaryIntrinsic(llvm::Intrinsic::abs, a, ir.getFalse());
+    case Op::abs: return is_signed ? ir.CreateBinaryIntrinsic(intrinsic::abs, a, ir.getFalse()) : a;
     case Op::add: return ir.CreateAdd(a, b);
     case Op::subtract: return ir.CreateSub(a, b);
     case Op::multiply: return ir.CreateMul(a, b);
-    case Op::min: return ir.CreateBinaryIntrinsic(llvm::Intrinsic::smin, a, b);
-    case Op::max: return ir.CreateBinaryIntrinsic(llvm::Intrinsic::smax, a, b);
-    case Op::less: return ir.CreateICmpSLT(a, b);
-    case Op::less_equal: return ir.CreateICmpSLE(a, b);
+    case Op::quotient:
+    case Op::remainder: return emit_division(ir, op, is_signed, a, b);
+    case Op::min: return ir.CreateBinaryIntrinsic(is_signed ? intrinsic::smin : intrinsic::umin, a, b);
+    case Op::max: return ir.CreateBinaryIntrinsic(is_signed ? intrinsic::smax : intrinsic::umax, a, b);
+    case Op::less: return is_signed ? ir.CreateICmpSLT(a, b) : ir.CreateICmpULT(a, b);
+    case Op::less_equal: return is_signed ? ir.CreateICmpSLE(a, b) : ir.CreateICmpULE(a, b);
     case Op::equal: return ir.CreateICmpEQ(a, b);
-    case Op::logical_and: return ir.CreateAnd(a, b);
+    case Op::logical_and:
+    case Op::bit_and: return ir.CreateAnd(a, b);
+    case Op::bit_or: return ir.CreateOr(a, b);
+    case Op::bit_xor: return ir.CreateXor(a, b);
+    case Op::shift_left:
+    case Op::shift_right: return emit_shift(ir, op, is_signed, a, b);
     default: internal_error("{} does not apply to integers", name_of(op));
   }
 }
@@ -130,12 +179,14 @@ Value* ExpressionEmitter::compute(const Scalar& x) {
     case Op::argument: return arguments_[x.position()];
     case Op::load: return e_.load(x.access(), operands, lanes);
     case Op::cast: return emit_cast(e_, operands[0], x.operand(0).type(), x.type());
+    case Op::bitcast: return e_.ir.CreateBitCast(operands[0], e_.type(x.type(), width_of(operands[0])));
     default: break;
   }
   match_widths(e_, operands);
   if (x.op() == Op::select) return e_.ir.CreateSelect(operands[0], operands[1], operands[2]);
-  return (is_float(x.operand(0).type()) ? emit_real : emit_integer)(e_.ir, x.op(), operands.front(),
-                                                                    operands.back());
+  const DType type = x.operand(0).type();
+  if (is_float(type)) return emit_real(e_, x.op(), operands.front(), operands.back());
+  return emit_integer(e_.ir, x.op(), !is_unsigned(type), operands.front(), operands.back());
 }
 
 Value* ExpressionEmitter::emit(const Scalar& x) {

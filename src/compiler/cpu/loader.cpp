@@ -4,7 +4,9 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
 #include "compiler/cpu/codegen.h"
+#include "compiler/cpu/math.h"
 #include "compiler/cpu/order.h"
+#include "graph/number.h"
 #include "support/error.h"
 
 namespace vitrail::cpu {
@@ -27,7 +29,8 @@ LoadedCode load(std::span<const Plan::Code> codes) {
   const std::shared_ptr<llvm::orc::LLJIT> jit =
       checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   check(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(
-      {{jit->mangleAndIntern(order_keys_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&order_keys)}})));
+      {{jit->mangleAndIntern(order_keys_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&order_keys)},
+       {jit->mangleAndIntern(apply_real_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&apply_real)}})));
   LoadedCode loaded{{}, jit};
   for (const Plan::Code& code : codes) {
     check(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(code.object, code.symbol)));

@@ -1,20 +1,22 @@
 #include "compiler/cpu/math.h"
 
+#include <llvm/IR/Module.h>
+
 #include <limits>
 #include <numbers>
-
-#include "support/error.h"
 
 namespace vitrail::cpu {
 namespace {
 
-using llvm::Value;
-
+constexpr double infinity = std::numeric_limits<double>::infinity();
 // ln 2 in two parts. The first has so few bits that its product with an exponent is exact.
 constexpr double ln2_high = 0.693359375;
 constexpr double ln2_low = std::numbers::ln2 - ln2_high;
 
-/// The polynomials are minimax fits on the ranges stated beside them.
+/// Adding this rounds an f32 to an integer, and leaves that in the low bits.
+constexpr double rounder = 1.5 * 0x1p23;
+
+/// Functions of f32. A polynomial is a Taylor series, or a minimax fit on the range stated beside it.
 class Math {
  public:
   Math(llvm::IRBuilder<>& ir, llvm::Type* real)
@@ -32,15 +34,25 @@ class Math {
 
   Value* tanh(Value* x) {
     Value* size = at_most(abs(x), 10);
-    const auto [r, half_scale] = reduce(ir_.CreateFAdd(size, size));
-    Value* fraction = ir_.CreateFMul(secant_slope(r, 1), r);
-    // Half of e^2x - 1, formed without cancellation.
-    Value* rise = fma(fraction, half_scale, ir_.CreateFSub(half_scale, number(0.5)));
+    Value* rise = half_expm1(ir_.CreateFAdd(size, size));
     return with_sign_of(x, ir_.CreateFDiv(rise, ir_.CreateFAdd(rise, number(1))));
   }
 
+  Value* expm1(Value* x) {
+    Value* half = half_expm1(at_most(at_least(x, -20), 89));
+    // Halving would lose a denormal, and the sign of zero.
+    return ir_.CreateSelect(ir_.CreateFCmpOLT(abs(x), number(0x1p-30)), x, ir_.CreateFAdd(half, half));
+  }
+
+  Value* log1p(Value* x) {
+    // log(u) / (u - 1) changes slowly, so the rounding of u hardly shows in it.
+    Value* u = ir_.CreateFAdd(x, number(1));
+    Value* result = ir_.CreateFMul(log(u), ir_.CreateFDiv(x, ir_.CreateFSub(u, number(1))));
+    return ir_.CreateSelect(
+        ir_.CreateOr(ir_.CreateFCmpOEQ(u, number(1)), ir_.CreateFCmpOEQ(x, number(infinity))), x, result);
+  }
+
   Value* log(Value* x) {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
     constexpr std::uint32_t root_of_half = 0x3f3504f3;
     Value* denormal = ir_.CreateFCmpOLT(x, number(0x1p-126));
     Value* bits =
@@ -72,8 +84,26 @@ class Math {
                                             ir_.CreateFSub(number(1), exp(outer))));
   }
 
+  Value* normal_cdf(Value* x) {
+    // The base-2 logarithm of the tail past |x|. At the bound it reaches -127, which gives zero.
+    Value* size = at_most(abs(x), 12.728);
+    Value* tail = exp2(polynomial(size, {-1, -1.15112693, -0.459028973, -0.0529921243, 0.00770874356,
+                                         -0.000582135181, -1.89984744e-05, 7.18674369e-06, -3.53868858e-07}));
+    return ir_.CreateSelect(ir_.CreateFCmpOLT(x, number(0)), tail, ir_.CreateFSub(number(1), tail));
+  }
+
+  /// Whether x is too large for `sine` and `cosine`.
+  Value* is_far(Value* x) { return ir_.CreateFCmpOGT(abs(x), number(0x1p20)); }
+  Value* sine(Value* x) { return flip_sign(turned_sine(abs(x), 0), ir_.CreateBitCast(x, integer_)); }
+  Value* cosine(Value* x) { return turned_sine(x, 1); }
+
  private:
   Value* number(double value) { return llvm::ConstantFP::get(real_, value); }
+  /// Negates the lanes in which `bits` has its top bit set.
+  Value* flip_sign(Value* x, Value* bits) {
+    return ir_.CreateBitCast(ir_.CreateXor(ir_.CreateBitCast(x, integer_), ir_.CreateAnd(bits, 0x80000000)),
+                             real_);
+  }
   Value* abs(Value* x) { return ir_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
   Value* with_sign_of(Value* x, Value* size) { return ir_.CreateCopySign(size, x); }
   Value* fma(Value* a, Value* b, Value* c) {
@@ -101,6 +131,44 @@ class Math {
     return polynomial(r, {1, 0.499999981, 0.166665432, 0.0416672018, 0.00836658044, 0.00138825102}, scale);
   }
 
+  /// (e^x - 1) / 2, formed without cancellation.
+  Value* half_expm1(Value* x) {
+    const auto [r, half_scale] = reduce(x);
+    return fma(ir_.CreateFMul(secant_slope(r, 1), r), half_scale, ir_.CreateFSub(half_scale, number(0.5)));
+  }
+
+  /// 2^x, for x from -127.5 to 0. It is zero below -126.5.
+  Value* exp2(Value* x) {
+    Value* magic = number(rounder + 127);
+    Value* shifted = ir_.CreateFAdd(x, magic);
+    Value* fraction = ir_.CreateFSub(x, ir_.CreateFSub(shifted, magic));
+    return ir_.CreateFMul(
+        polynomial(fraction, {1, 0.693146978, 0.240222419, 0.0555073377, 0.00967152324, 0.00132647572}),
+        as_exponent(shifted));
+  }
+
+  /// sin(x + quarters pi / 2).
+  Value* turned_sine(Value* x, int quarters) {
+    Value* magic = number(rounder + quarters);
+    Value* shifted = fma(x, number(2 * std::numbers::inv_pi), magic);
+    Value* n = ir_.CreateFSub(shifted, magic);
+    // 72 bits of pi / 2 leave r accurate even where x is close to a multiple of it.
+    Value* r = x;
+    for (const double part : {0x1.921fb6p0, -0x1.777a5cp-25, -0x1.ee59dap-50}) r = fma(n, number(-part), r);
+    Value* square = ir_.CreateFMul(r, r);
+    Value* odd = fma(ir_.CreateFMul(r, square),
+                     polynomial(square, {-1.0 / 6, 1.0 / 120, -1.0 / 5040, 1.0 / 362880}), r);
+    Value* even = polynomial(square, {1, -1.0 / 2, 1.0 / 24, -1.0 / 720, 1.0 / 40320});
+    Value* quadrant = ir_.CreateBitCast(shifted, integer_);
+    return flip_sign(ir_.CreateSelect(ir_.CreateIsNull(ir_.CreateAnd(quadrant, 1)), odd, even),
+                     ir_.CreateShl(quadrant, 30));
+  }
+
+  /// The power of 2 whose biased exponent is in the low bits of `shifted`.
+  Value* as_exponent(Value* shifted) {
+    return ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_);
+  }
+
   /// Two numbers whose product is e^x.
   std::pair<Value*, Value*> exp_factors(Value* x) {
     const auto [r, half_scale] = reduce(at_most(at_least(x, -87.4), 89));
@@ -109,12 +177,11 @@ class Math {
 
   /// For x = n ln 2 + r, returns r and 2^(n - 1). Halving keeps n = 128 finite, and makes n = -126 zero.
   std::pair<Value*, Value*> reduce(Value* x) {
-    // Adding this rounds to an integer, and leaves the biased exponent in the low bits.
-    Value* magic = number((1.5 * 0x1p23) + 126);
+    Value* magic = number(rounder + 126);
     Value* shifted = fma(x, number(std::numbers::log2e), magic);
     Value* n = ir_.CreateFSub(shifted, magic);
     Value* r = fma(n, number(-ln2_low), fma(n, number(-ln2_high), x));
-    return {r, ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, integer_), 23), real_)};
+    return {r, as_exponent(shifted)};
   }
 
   llvm::IRBuilder<>& ir_;
@@ -122,17 +189,58 @@ class Math {
   llvm::Type* integer_;
 };
 
+Value* call_library(Emitter& e, Op op, Value* a, Value* b) {
+  llvm::IRBuilder<>& ir = e.ir;
+  llvm::Type* real = ir.getDoubleTy();
+  const llvm::FunctionCallee function = ir.GetInsertBlock()->getModule()->getOrInsertFunction(
+      apply_real_symbol, real, ir.getInt32Ty(), real, real);
+  const auto spill = [&](Value* x) {
+    Value* wide = ir.CreateFPCast(x, x->getType()->getWithNewType(real));
+    llvm::AllocaInst* slot = e.variable(wide->getType());
+    ir.CreateStore(wide, slot);
+    return slot;
+  };
+  llvm::AllocaInst* first = spill(a);
+  llvm::AllocaInst* second = a == b ? first : spill(b);
+  e.loop(e.constant(0), e.constant(std::max(width_of(a), 1)), 1, [&](Value* lane) {
+    Value* place = e.offset(first, lane, DType::f64);
+    Value* result =
+        ir.CreateCall(function, {ir.getInt32(static_cast<unsigned>(op)), ir.CreateLoad(real, place),
+                                 ir.CreateLoad(real, e.offset(second, lane, DType::f64))});
+    ir.CreateStore(result, place);
+  });
+  return ir.CreateFPCast(e.read(first), a->getType());
+}
+
+/// `usual`, but for the lanes in `rare`, which the library computes.
+Value* with_rare_lanes(Emitter& e, Op op, Value* x, Value* usual, Value* rare) {
+  llvm::AllocaInst* result = e.variable(x->getType());
+  e.ir.CreateStore(usual, result);
+  e.when(width_of(rare) == 0 ? rare : e.ir.CreateOrReduce(rare),
+         [&] { e.ir.CreateStore(e.ir.CreateSelect(rare, call_library(e, op, x, x), usual), result); });
+  return e.read(result);
+}
+
 }  // namespace
 
-Value* emit_function(llvm::IRBuilder<>& ir, Op op, Value* x) {
-  Math math(ir, x->getType());
+Value* emit_function(Emitter& e, Op op, Value* a, Value* b) {
+  if (a->getType()->getScalarType()->isDoubleTy()) return call_library(e, op, a, b);
+  Math math(e.ir, a->getType());
   switch (op) {
-    case Op::exp: return math.exp(x);
-    case Op::log: return math.log(x);
-    case Op::tanh: return math.tanh(x);
-    case Op::sigmoid: return math.sigmoid(x);
-    case Op::erf: return math.erf(x);
-    default: internal_error("{} is not a function with inline code", name_of(op));
+    case Op::exp: return math.exp(a);
+    case Op::expm1: return math.expm1(a);
+    case Op::log: return math.log(a);
+    case Op::log1p: return math.log1p(a);
+    case Op::tanh: return math.tanh(a);
+    case Op::sigmoid: return math.sigmoid(a);
+    case Op::erf: return math.erf(a);
+    case Op::normal_cdf: return math.normal_cdf(a);
+    case Op::sin:
+    case Op::cos: {
+      Value* near = op == Op::sin ? math.sine(a) : math.cosine(a);
+      return with_rare_lanes(e, op, a, near, math.is_far(a));
+    }
+    default: return call_library(e, op, a, b);
   }
 }
 

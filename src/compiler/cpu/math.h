@@ -1,13 +1,19 @@
 #pragma once
 
-#include <llvm/IR/IRBuilder.h>
-
-#include "graph/scalar.h"
+#include "compiler/cpu/emitter.h"
 
 namespace vitrail::cpu {
 
-/// Inline code for `exp`, `log`, `tanh`, `sigmoid` or `erf` of an f32 or a vector of them.
-/// The relative error is below 4e-7. Results of `exp` and `sigmoid` below 2e-38 may be zero.
-llvm::Value* emit_function(llvm::IRBuilder<>& ir, Op op, llvm::Value* x);
+/// The name under which kernels call `apply_real`.
+constexpr const char* apply_real_symbol = "vitrail_apply_real";
+
+/// A function of floats that has no instruction of its own. `a` and `b` have one type; a unary function
+/// ignores `b`.
+///
+/// In f32, `exp`, `expm1`, `log`, `log1p`, `tanh`, `sigmoid`, `erf`, `sin` and `cos` are inline vector code
+/// with a relative error below 4e-7. So is `normal_cdf`: its relative error is below 1.5e-6 from -2.5 up, and
+/// its absolute error below 1e-8 further down. Results below 2e-38 may be zero. Everything else calls the C
+/// library in f64, a lane at a time.
+Value* emit_function(Emitter& e, Op op, Value* a, Value* b);
 
 }  // namespace vitrail::cpu

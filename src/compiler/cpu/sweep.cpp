@@ -52,7 +52,7 @@ class SweepEmitter {
   /// Several vectors at once hide latency, as far as the registers allow.
   int vectors_at_once(const kernel::Extent& extent) const {
     const std::vector<Scalar> parts = subexpressions(values_);
-    const auto is_long = [](const Scalar& part) { return part.op() >= Op::exp && part.op() <= Op::erf; };
+    const auto is_long = [](const Scalar& part) { return is_costly(part.op()); };
     const int weight = static_cast<int>(parts.size() + (12 * std::ranges::count_if(parts, is_long)));
     int vectors = std::clamp(5 * e_.machine.vector_registers / std::max(weight, 1), 1, 4);
     vectors = static_cast<int>(std::bit_floor(static_cast<unsigned>(vectors)));

@@ -17,15 +17,24 @@ double instruction_count(Op op) {
   switch (op) {
     case Op::constant:
     case Op::argument:
+    case Op::bitcast:
     case Op::load: return 0;
     case Op::divide:
     case Op::sqrt: return 8;
     case Op::exp: return 14;
+    case Op::expm1:
+    case Op::normal_cdf:
+    case Op::sin:
+    case Op::cos:
     case Op::log:
     case Op::tanh:
     case Op::sigmoid: return 24;
+    case Op::log1p:
     case Op::erf: return 36;
-    default: return 1;
+    case Op::quotient:
+    case Op::remainder: return 100;
+    // The other functions are a call for each lane.
+    default: return is_costly(op) ? 1000 : 1;
   }
 }
 
