@@ -18,5 +18,5 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
 add_library(vitrail_dependencies INTERFACE)
 target_include_directories(vitrail_dependencies SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
-target_link_libraries(vitrail_dependencies INTERFACE ${llvm_libraries} Threads::Threads fmt::fmt
+target_link_libraries(vitrail_dependencies INTERFACE ${llvm_libraries} Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt
                       nlohmann_json::nlohmann_json PkgConfig::hwloc PkgConfig::xxhash)

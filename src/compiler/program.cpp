@@ -1,18 +1,25 @@
 #include "compiler/program.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+
 #include "compiler/pipeline.h"
 #include "compiler/schedule/assign.h"
 #include "support/error.h"
+#include "support/fork.h"
 
 namespace vitrail {
 
 Program::Program(const Graph& graph, const CompileOptions& options) : signature_(signature_of(graph)) {
+  const ForkDelay delay;  // LLVM has locks of its own.
   if (!host_can_run(options.machine)) reject("this processor cannot run code for {}", options.machine.name);
   plan_ = compile_plan(graph, options);
   code_ = cpu::load(plan_.codes);
   for (Plan::Code& code : plan_.codes) code.object = {};
   for (const Output& output : graph.outputs()) {
     if (!output.overwrites) failures_.push_back(output.failure);
+    if (!output.overwrites && output.failure.empty()) output_types_.push_back(graph.type(output.value));
   }
   fold_constants(graph);
 }
@@ -30,7 +37,7 @@ void Program::fold_constants(const Graph& graph) {
     Plan setup = plan_;
     setup.steps = plan_.setup;
     const Timetable once = make_timetable(setup, std::vector<int64_t>(graph.symbols().size()));
-    Executor(plan_.workers).run({setup, once, code_.functions, addresses_, {}}, {});
+    execute({setup, once, code_.functions, addresses_, {}});
   }
   for (const Plan::Step& step : plan_.steps) {
     for (const int id : step.arguments) {
@@ -50,40 +57,68 @@ std::shared_ptr<const Timetable> Program::timetable(const std::vector<int64_t>& 
   constexpr std::size_t most_timetables = 64;
   auto& known = timetables_->by_sizes;
   {
-    const std::scoped_lock lock(timetables_->lock);
+    const ForkSafeLock lock(timetables_->lock);
     if (const auto found = known.find(sizes); found != known.end()) return found->second;
   }
   auto made = std::make_shared<const Timetable>(make_timetable(plan_, sizes));
-  const std::scoped_lock lock(timetables_->lock);
+  const ForkSafeLock lock(timetables_->lock);
   if (known.size() == most_timetables) known.clear();
   return known.emplace(sizes, std::move(made)).first->second;
 }
 
 int64_t Program::working_bytes(const std::vector<int64_t>& sizes) const {
-  const std::shared_ptr<const Timetable> bound = timetable(sizes);
-  return bound->arena_bytes + (Executor::scratch_stride(*bound) * plan_.workers);
+  return vitrail::working_bytes(*timetable(sizes));
 }
 
-std::vector<HostTensor> Program::run(Executor& executor, std::span<const HostTensor> arguments,
-                                     const RunOptions& options) const {
+std::vector<HostTensor> Program::run(std::span<const HostTensor> arguments, const RunOptions& options) const {
   const std::vector<int64_t> sizes = bind_sizes(signature_, arguments);
   std::vector<HostTensor> outputs;
-  std::vector<std::byte*> output_addresses;
-  for (const TensorType& type : plan_.outputs) {
-    outputs.emplace_back(type.element, evaluate(type.shape, {.symbols = sizes}));
-    output_addresses.push_back(outputs.back().data());
-  }
-  executor.run({plan_, *timetable(sizes), code_.functions, input_addresses(arguments), output_addresses},
-               options);
-  std::vector<HostTensor> returned;
+  outputs.reserve(output_types_.size());
+  for (const TensorType& type : output_types_)
+    outputs.push_back(HostTensor::uninitialized(type.element, evaluate(type.shape, {.symbols = sizes})));
+  launch(sizes, arguments, outputs, options);
+  return outputs;
+}
+
+void Program::run_into(std::span<const HostTensor> arguments, std::span<const HostTensor> outputs,
+                       const RunOptions& options) const {
+  const std::vector<int64_t> sizes = bind_sizes(signature_, arguments);
+  if (outputs.size() != output_types_.size())
+    reject("the program has {} outputs, and was given {}", output_types_.size(), outputs.size());
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (failures_[i].empty()) {
-      returned.push_back(std::move(outputs[i]));
-    } else if (outputs[i].get(0) != 0) {
-      reject("{}", failures_[i]);
+    const DType element = output_types_[i].element;
+    const std::vector<int64_t> shape = evaluate(output_types_[i].shape, {.symbols = sizes});
+    if (outputs[i].type() != element || outputs[i].shape() != shape) {
+      reject("output {} must be {}[{}], and is {}[{}]", i, name_of(element), fmt::join(shape, ", "),
+             name_of(outputs[i].type()), fmt::join(outputs[i].shape(), ", "));
     }
   }
-  return returned;
+  launch(sizes, arguments, outputs, options);
+}
+
+bool Program::is_brief(const Timetable& timetable) const {
+  constexpr double most_cycles = 30'000;
+  // A kernel's modelled time is for the typical sizes, and bounds that of one task up to them.
+  if (!std::ranges::equal(timetable.sizes, signature_.symbols, std::less_equal(), {}, &Symbol::typical))
+    return false;
+  double cycles = 0;
+  for (std::size_t step = 0; step < plan_.steps.size() && cycles < most_cycles; ++step)
+    cycles += plan_.codes[plan_.steps[step].code].modelled_cycles * timetable.steps[step].task_count;
+  return cycles < most_cycles;
+}
+
+void Program::launch(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
+                     std::span<const HostTensor> outputs, const RunOptions& options) const {
+  std::vector<std::byte> failed(failures_.size());
+  std::vector<std::byte*> addresses(failures_.size());
+  auto returned = outputs.begin();
+  for (std::size_t i = 0; i < addresses.size(); ++i)
+    addresses[i] = failures_[i].empty() ? returned++->data() : &failed[i];
+  const std::shared_ptr<const Timetable> bound = timetable(sizes);
+  execute({plan_, *bound, code_.functions, input_addresses(arguments), addresses, is_brief(*bound)}, options);
+  for (std::size_t i = 0; i < failed.size(); ++i) {
+    if (failed[i] != std::byte{0}) reject("{}", failures_[i]);
+  }
 }
 
 }  // namespace vitrail

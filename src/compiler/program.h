@@ -11,16 +11,24 @@
 namespace vitrail {
 
 /// A graph, compiled and ready to run on this computer. What depends on constants alone is computed once,
-/// here. Threads may run it at the same time, each on its own executor.
+/// here. Threads may run it at the same time, and so may a child of `fork`.
 class Program {
  public:
   Program(const Graph& graph, const CompileOptions& options);
+  Program(Program&&) noexcept = default;
+  Program& operator=(Program&&) noexcept = default;
+  ~Program() { release_idle_memory(); }
 
   /// Takes the graph's inputs in order, constants left out. It writes the updates over their inputs, and
-  /// returns the other outputs. The executor has as many workers as the machine that it was compiled for.
-  std::vector<HostTensor> run(Executor& executor, std::span<const HostTensor> arguments,
-                              const RunOptions& options = {}) const;
+  /// returns the other outputs.
+  std::vector<HostTensor> run(std::span<const HostTensor> arguments, const RunOptions& options = {}) const;
+  /// The same, into tensors of the outputs' types and shapes, which overlap neither each other nor an
+  /// argument.
+  void run_into(std::span<const HostTensor> arguments, std::span<const HostTensor> outputs,
+                const RunOptions& options = {}) const;
 
+  /// Of what `run` returns.
+  const std::vector<TensorType>& output_types() const { return output_types_; }
   const Signature& signature() const { return signature_; }
   const Plan& plan() const { return plan_; }
   std::span<const KernelFunction> functions() const { return code_.functions; }
@@ -38,11 +46,15 @@ class Program {
   };
 
   void fold_constants(const Graph& graph);
+  bool is_brief(const Timetable& timetable) const;
+  void launch(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
+              std::span<const HostTensor> outputs, const RunOptions& options) const;
 
   Signature signature_;
   Plan plan_;
   cpu::LoadedCode code_;
   std::vector<std::string> failures_;  ///< By the plan's output; empty for those that are returned.
+  std::vector<TensorType> output_types_;
   std::vector<HostTensor> constants_;  ///< Those that the steps read.
   std::vector<std::byte*> addresses_;  ///< By the plan's input; null for an argument.
   std::vector<int> argument_positions_;

@@ -1,9 +1,9 @@
 #include <numeric>
+#include <thread>
 
 #include "compiler/cpu/codegen.h"
 #include "compiler/cpu/loader.h"
 #include "driver/trainer.h"
-#include "runtime/worker_pool.h"
 #include "support/stopwatch.h"
 
 namespace vitrail {
@@ -54,13 +54,16 @@ double measure_peak_flops(const Machine& machine, DType precision) {
   // Each worker's best short burst, since a shared machine interrupts longer ones.
   std::vector<double> best(machine.workers);
   const double flops_per_call = flops;
-  WorkerPool(machine.workers).run([&](int worker) {
+  const auto probe_on = [&](int worker) {
     for (const Stopwatch all; best[worker] == 0 || all.seconds() < probe_seconds;) {
       const Stopwatch burst;
       loaded.functions[0](nullptr, nullptr, 0, scratch.data() + (worker * scratch.shape()[1]));
       best[worker] = std::max(best[worker], flops_per_call / burst.seconds());
     }
-  });
+  };
+  std::vector<std::jthread> threads;
+  for (int worker = 0; worker < machine.workers; ++worker) threads.emplace_back(probe_on, worker);
+  threads.clear();
   return std::accumulate(best.begin(), best.end(), 0.0);
 }
 

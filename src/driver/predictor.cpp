@@ -12,13 +12,11 @@ struct Predictor::Compiled {
   Compiled(const GptConfig& model, DType precision, const CompileOptions& options)
       : context(model.context),
         specs(weight_specs(model)),
-        program(prediction_graph(model, precision), options),
-        executor(options.machine.workers) {}
+        program(prediction_graph(model, precision), options) {}
 
   int64_t context;
   std::vector<WeightSpec> specs;
   Program program;
-  Executor executor;
 };
 
 Predictor::Predictor(const GptConfig& model, DType precision, const CompileOptions& options)
@@ -36,7 +34,7 @@ HostTensor Predictor::next_logits(const NamedTensors& weights, std::span<const s
   std::ranges::copy(
       tokens,
       arguments.emplace_back(DType::i32, std::vector{std::ssize(tokens)}).elements<std::int32_t>().begin());
-  return compiled_->program.run(compiled_->executor, arguments)[0];
+  return compiled_->program.run(arguments)[0];
 }
 
 }  // namespace vitrail

@@ -4,17 +4,13 @@
 
 namespace vitrail {
 
-Scorer::Scorer(const StepSettings& settings, std::shared_ptr<Executor> executor)
+Scorer::Scorer(const StepSettings& settings)
     : specs_(weight_specs(settings.model)),
       weight_bytes_(parameter_count(settings.model) * size_of(DType::f32)),
-      program_(loss_graph(settings), settings.compile),
-      executor_(executor ? std::move(executor)
-                         : std::make_shared<Executor>(settings.compile.machine.workers)) {}
+      program_(loss_graph(settings), settings.compile) {}
 
 double Scorer::loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets) {
-  return program_
-      .run(*executor_, model_arguments(specs_, weights, tokens, targets), {.flush_denormals = true})[0]
-      .get(0);
+  return program_.run(model_arguments(specs_, weights, tokens, targets), {.flush_denormals = true})[0].get(0);
 }
 
 }  // namespace vitrail

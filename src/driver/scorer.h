@@ -1,7 +1,5 @@
 #pragma once
 
-#include <memory>
-
 #include "compiler/program.h"
 #include "driver/step_settings.h"
 
@@ -10,8 +8,8 @@ namespace vitrail {
 /// A model's compiled loss, with no backward pass.
 class Scorer {
  public:
-  /// Compiles. A trainer passes its executor, so that the two share their workers and their arena.
-  explicit Scorer(const StepSettings& settings, std::shared_ptr<Executor> executor = nullptr);
+  /// Compiles.
+  explicit Scorer(const StepSettings& settings);
 
   /// From the plan: the weights and the working memory.
   int64_t memory_bytes() { return weight_bytes_ + program_.working_bytes(); }
@@ -23,7 +21,6 @@ class Scorer {
   std::vector<WeightSpec> specs_;
   int64_t weight_bytes_;
   Program program_;
-  std::shared_ptr<Executor> executor_;
 };
 
 }  // namespace vitrail

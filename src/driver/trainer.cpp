@@ -24,8 +24,7 @@ struct Trainer::Programs {
   explicit Programs(StepSettings given)
       : settings(std::move(given)),
         specs(weight_specs(settings.model)),
-        step(step_graph(settings), settings.compile),
-        executor(std::make_shared<Executor>(settings.compile.machine.workers)) {
+        step(step_graph(settings), settings.compile) {
     if (micro_batches() > 1) accumulate.emplace(accumulation_graph(settings), settings.compile);
   }
 
@@ -42,7 +41,7 @@ struct Trainer::Programs {
   }
 
   StepResult run_step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
-                      int64_t number, double learning_rate, std::vector<double>* step_seconds) {
+                      int64_t number, double learning_rate, Timeline* timeline) {
     if (accumulate && accumulated.empty()) {
       for (const WeightSpec& spec : specs) accumulated.emplace_back(DType::f32, spec.shape);
     }
@@ -56,14 +55,14 @@ struct Trainer::Programs {
     for (int64_t index = 0; index + 1 < micro_batches(); ++index) {
       std::vector<HostTensor> arguments = arguments_of(index);
       arguments.push_back(scalar(DType::boolean, index > 0 ? 1 : 0));
-      loss += accumulate->run(*executor, arguments, {.flush_denormals = true})[0].get(0);
+      loss += accumulate->run(arguments, {.flush_denormals = true})[0].get(0);
     }
     std::vector<HostTensor> arguments = arguments_of(micro_batches() - 1);
     append_by_weight(arguments, specs, state.first_moments);
     append_by_weight(arguments, specs, state.second_moments);
     arguments.insert(arguments.end(),
                      {scalar(DType::f32, static_cast<double>(number)), scalar(DType::f32, learning_rate)});
-    const std::vector<HostTensor> outputs = step.run(*executor, arguments, {true, step_seconds});
+    const std::vector<HostTensor> outputs = step.run(arguments, {true, timeline});
     return {static_cast<float>(loss + outputs[0].get(0)), static_cast<float>(outputs[1].get(0))};
   }
 
@@ -76,8 +75,9 @@ struct Trainer::Programs {
       token = static_cast<std::int32_t>(random() % settings.model.vocab);
     std::vector<double> least;
     for (int run = 1; run <= runs; ++run) {
-      std::vector<double> seconds;
-      run_step(state, tokens, tokens, run, 0, &seconds);
+      Timeline timeline;
+      run_step(state, tokens, tokens, run, 0, &timeline);
+      const std::vector<double> seconds = step_seconds(*step.timetable(), timeline);
       if (least.empty()) least = seconds;
       std::ranges::transform(least, seconds, least.begin(), std::ranges::min);
     }
@@ -91,7 +91,6 @@ struct Trainer::Programs {
   std::optional<Scorer> scorer;
   std::optional<Program> gradients;
   std::vector<HostTensor> accumulated;
-  std::shared_ptr<Executor> executor;
 };
 
 Trainer::Trainer(StepSettings settings) {
@@ -122,7 +121,7 @@ StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, c
 
 Scorer& Trainer::scorer() {
   Programs& p = *programs_;
-  if (!p.scorer) p.scorer.emplace(p.settings, p.executor);
+  if (!p.scorer) p.scorer.emplace(p.settings);
   return *p.scorer;
 }
 
@@ -130,8 +129,8 @@ NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& t
                                 const HostTensor& targets) {
   Programs& p = *programs_;
   if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.compile);
-  const std::vector<HostTensor> outputs = p.gradients->run(
-      *p.executor, model_arguments(p.specs, weights, tokens, targets), {.flush_denormals = true});
+  const std::vector<HostTensor> outputs =
+      p.gradients->run(model_arguments(p.specs, weights, tokens, targets), {.flush_denormals = true});
   NamedTensors named;
   for (std::size_t i = 0; i < outputs.size(); ++i) named.emplace(p.specs[i].name, outputs[i]);
   return named;

@@ -1,12 +1,19 @@
 #include "runtime/executor.h"
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
+#include "runtime/progress.h"
+#include "support/fork.h"
+#include "support/pages.h"
 #include "support/stopwatch.h"
 
 namespace vitrail {
 namespace {
+
+/// Less memory than this is not worth giving back.
+constexpr int64_t large_bytes = int64_t{64} << 20U;
 
 /// Sets the thread's treatment of denormals while it lives.
 class DenormalMode {
@@ -35,85 +42,124 @@ class DenormalMode {
   std::uint64_t saved_;
 };
 
-/// The progress of one run. A task is claimed only once it is ready, so no worker ever holds up another.
-class Progress {
+/// Each worker's scratch is whole huge pages: caches index by physical address, and small pages would
+/// collide.
+int64_t scratch_stride(const Timetable& timetable) {
+  return round_up(timetable.scratch_bytes, huge_page_bytes);
+}
+
+/// Memory that is replaced when a run needs more, or when runs have long needed far less.
+class Reserve {
  public:
-  explicit Progress(const Timetable& timetable)
-      : timetable_(timetable),
-        states_(timetable.tasks.size()),
-        remaining_(timetable.steps.size()),
-        cursors_(timetable.queues.size()) {
-    for (std::size_t step = 0; step < remaining_.size(); ++step) {
-      remaining_[step].store(timetable.steps[step].task_count, std::memory_order_relaxed);
+  std::byte* at_least(int64_t needed) {
+    constexpr double patience_seconds = 10;
+    if (bytes_ < large_bytes || needed > bytes_ / 4) {
+      since_oversized_.reset();
+    } else if (!since_oversized_) {
+      since_oversized_.emplace();
     }
+    if (needed > bytes_ || (since_oversized_ && since_oversized_->seconds() > patience_seconds)) {
+      *this = {};
+      // Untouched pages cost nothing, and the spare room serves sizes that grow from call to call.
+      const int64_t bytes = round_up(needed + std::min(needed / 2, large_bytes), huge_page_bytes);
+      data_ = allocate_zeroed(bytes);
+      bytes_ = bytes;
+    }
+    return data_.get();
   }
 
-  /// Waits for a task that this worker can run. Returns -1 when all are claimed.
-  int claim(int worker) {
-    int task = try_claim(worker);
-    if (task == none_ready) signal_.wait_until([&] { return (task = try_claim(worker)) != none_ready; });
-    return task;
+  int64_t bytes() const { return bytes_; }
+
+ private:
+  std::shared_ptr<std::byte> data_;
+  int64_t bytes_ = 0;
+  std::optional<Stopwatch> since_oversized_;
+};
+
+/// The memory of one run at a time.
+class Executor {
+ public:
+  void run(const Launch& launch, const RunOptions& options) {
+    const Timetable& timetable = launch.timetable;
+    const int tasks = static_cast<int>(timetable.tasks.size());
+    const int workers = launch.is_brief || tasks < 2 ? 1 : launch.plan.workers;
+    const int64_t stride = scratch_stride(timetable);
+    std::byte* const scratch = scratch_.at_least(stride * workers);
+    runner_.bind(launch, arena_.at_least(timetable.arena_bytes));
+    if (options.timeline != nullptr) options.timeline->resize(tasks);
+
+    const Stopwatch clock;
+    const auto run_task = [&](int task, int worker) {
+      const double start = options.timeline != nullptr ? clock.seconds() : 0;
+      runner_.run(task, scratch + (worker * stride));
+      if (options.timeline != nullptr) (*options.timeline)[task] = {task, worker, start, clock.seconds()};
+    };
+    if (workers == 1) {
+      const DenormalMode mode(options.flush_denormals);
+      for (int task = 0; task < tasks; ++task) run_task(task, 0);
+      return;
+    }
+    const auto work = [&](int worker) {
+      const DenormalMode mode(options.flush_denormals);
+      for (int task = progress_.claim(worker); task >= 0; task = progress_.claim(worker)) {
+        run_task(task, worker);
+        progress_.finish(task);
+      }
+    };
+    progress_.start(timetable);
+    (options.team != nullptr ? *options.team : own_team()).run(workers, std::ref(work));
   }
 
-  void finish(int task) {
-    states_[task] = State::done;
-    --remaining_[timetable_.tasks[task].step];
-    signal_.notify();
+  bool is_large() const { return arena_.bytes() + scratch_.bytes() >= large_bytes; }
+
+ private:
+  Reserve arena_;
+  Reserve scratch_;
+  TaskRunner runner_;
+  Progress progress_;
+};
+
+class IdleExecutors {
+ public:
+  /// Prefers the one that ran last, whose memory is warm.
+  std::unique_ptr<Executor> take() {
+    const ForkSafeLock lock(mutex_);
+    if (executors_.empty()) return std::make_unique<Executor>();
+    std::unique_ptr<Executor> executor = std::move(executors_.back().executor);
+    executors_.pop_back();
+    return executor;
+  }
+
+  /// Also frees those that a burst of overlapping calls left behind.
+  void put_back(std::unique_ptr<Executor> executor) {
+    constexpr double patience_seconds = 60;
+    const ForkSafeLock lock(mutex_);
+    if (!executors_.empty() && executors_.front().since_use.seconds() > patience_seconds)
+      executors_.erase(executors_.begin());
+    executors_.push_back({std::move(executor)});
+  }
+
+  void release_large() {
+    const ForkSafeLock lock(mutex_);
+    std::erase_if(executors_, [](const Idle& idle) { return idle.executor->is_large(); });
   }
 
  private:
-  enum class State : std::uint8_t { waiting, claimed, done };
-  static constexpr int all_claimed = -1;
-  static constexpr int none_ready = -2;
-  static constexpr std::size_t lookahead = 12;
-
-  struct alignas(64) Cursor {
-    std::atomic<std::size_t> position = 0;  ///< Every task of the queue before it is claimed.
+  struct Idle {
+    std::unique_ptr<Executor> executor;
+    Stopwatch since_use;
   };
 
-  bool is_ready(const Timetable::Task& task) const {
-    const auto finished = [&](int step) { return remaining_[step] == 0; };
-    const auto satisfied = [&](const Timetable::Wait& wait) {
-      return finished(wait.step) || std::all_of(&states_[wait.first], &states_[wait.last] + 1,
-                                                [](const auto& state) { return state == State::done; });
-    };
-    return std::ranges::all_of(timetable_.steps[task.step].after, finished) &&
-           std::ranges::all_of(std::span(timetable_.waits).subspan(task.first_wait, task.wait_count),
-                               satisfied);
-  }
-
-  int try_claim(int worker) {
-    int outcome = all_claimed;
-    for (std::size_t turn = 0; turn < cursors_.size(); ++turn) {
-      const std::size_t owner = (worker + turn) % cursors_.size();
-      const std::vector<int>& queue = timetable_.queues[owner];
-      std::size_t position = cursors_[owner].position.load(std::memory_order_relaxed);
-      const std::size_t known = position;
-      while (position < queue.size() && states_[queue[position]] != State::waiting) ++position;
-      if (position != known) cursors_[owner].position.store(position, std::memory_order_relaxed);
-      for (const int task :
-           std::span(queue).subspan(position, std::min(lookahead, queue.size() - position))) {
-        outcome = none_ready;
-        State expected = State::waiting;
-        if (states_[task] == expected && is_ready(timetable_.tasks[task]) &&
-            states_[task].compare_exchange_strong(expected, State::claimed)) {
-          return task;
-        }
-      }
-    }
-    return outcome;
-  }
-
-  const Timetable& timetable_;
-  std::vector<std::atomic<State>> states_;
-  std::vector<std::atomic<int>> remaining_;
-  std::vector<Cursor> cursors_;
-  Signal signal_;
+  std::mutex mutex_;
+  std::vector<Idle> executors_;  ///< The longest idle first.
 };
 
 }  // namespace
 
-TaskRunner::TaskRunner(const Launch& launch, std::byte* arena) : launch_(launch) {
+void TaskRunner::bind(const Launch& launch, std::byte* arena) {
+  launch_ = &launch;
+  addresses_.clear();
+  first_address_.clear();
   for (const Plan::Step& step : launch.plan.steps) {
     first_address_.push_back(addresses_.size());
     for (const int id : step.arguments) {
@@ -126,43 +172,27 @@ TaskRunner::TaskRunner(const Launch& launch, std::byte* arena) : launch_(launch)
 }
 
 void TaskRunner::run(int task, std::byte* scratch) const {
-  const Timetable& timetable = launch_.timetable;
+  const Timetable& timetable = launch_->timetable;
   const int step = timetable.tasks[task].step;
-  launch_.functions[launch_.plan.steps[step].code](&addresses_[first_address_[step]], timetable.sizes.data(),
-                                                   task - timetable.steps[step].first_task, scratch);
+  launch_->functions[launch_->plan.steps[step].code](&addresses_[first_address_[step]],
+                                                     timetable.sizes.data(),
+                                                     task - timetable.steps[step].first_task, scratch);
 }
 
-std::byte* Executor::Reserve::at_least(int64_t needed) {
-  if (needed > bytes) {
-    *this = {};
-    data = allocate_zeroed(needed);
-    bytes = needed;
-  }
-  return data.get();
+void execute(const Launch& launch, const RunOptions& options) {
+  auto& idle = process_wide<IdleExecutors>();
+  std::unique_ptr<Executor> executor = idle.take();
+  executor->run(launch, options);
+  idle.put_back(std::move(executor));
 }
 
-void Executor::run(const Launch& launch, const RunOptions& options) {
-  const Timetable& timetable = launch.timetable;
-  const int64_t scratch_bytes = scratch_stride(timetable);
-  std::byte* const scratch = scratch_.at_least(scratch_bytes * pool_.size());
-  const TaskRunner runner(launch, arena_.at_least(timetable.arena_bytes));
-  Progress progress(timetable);
-  std::vector<double> task_seconds(options.step_seconds != nullptr ? timetable.tasks.size() : 0);
+int64_t working_bytes(const Timetable& timetable) {
+  return timetable.arena_bytes + (scratch_stride(timetable) * std::ssize(timetable.queues));
+}
 
-  pool_.run([&](int worker) {
-    const DenormalMode mode(options.flush_denormals);
-    for (int task = progress.claim(worker); task >= 0; task = progress.claim(worker)) {
-      std::optional<Stopwatch> clock;
-      if (!task_seconds.empty()) clock.emplace();
-      runner.run(task, scratch + (worker * scratch_bytes));
-      if (clock) task_seconds[task] = clock->seconds();
-      progress.finish(task);
-    }
-  });
-
-  if (options.step_seconds != nullptr) options.step_seconds->resize(timetable.steps.size());
-  for (std::size_t task = 0; task < task_seconds.size(); ++task)
-    (*options.step_seconds)[timetable.tasks[task].step] += task_seconds[task];
+void release_idle_memory() {
+  process_wide<IdleExecutors>().release_large();
+  release_recycled_blocks();
 }
 
 }  // namespace vitrail

@@ -1,20 +1,19 @@
 #pragma once
 
-#include <memory>
 #include <span>
 
 #include "runtime/plan.h"
+#include "runtime/team.h"
+#include "runtime/timeline.h"
 #include "runtime/timetable.h"
-#include "runtime/worker_pool.h"
-#include "support/pages.h"
 
 namespace vitrail {
 
 struct RunOptions {
   /// Treats numbers below 2^-126 as zero. Some processors are a hundred times slower on them.
   bool flush_denormals = false;
-  /// If set, each step's entry grows by the seconds that its tasks took, summed over the workers.
-  std::vector<double>* step_seconds = nullptr;
+  Timeline* timeline = nullptr;  ///< If set, it is replaced with this run's.
+  Team* team = nullptr;          ///< Supplies the threads; `own_team()` if null.
 };
 
 /// Everything that one run needs.
@@ -24,46 +23,33 @@ struct Launch {
   std::span<const KernelFunction> functions;  ///< By code.
   std::span<std::byte* const> inputs;
   std::span<std::byte* const> outputs;
+  bool is_brief = false;  ///< Waking other threads would take longer than the work.
 };
 
 /// A launch with its arguments' addresses worked out.
 class TaskRunner {
  public:
-  TaskRunner(const Launch& launch, std::byte* arena);
+  TaskRunner() = default;
+  TaskRunner(const Launch& launch, std::byte* arena) { bind(launch, arena); }
+
+  void bind(const Launch& launch, std::byte* arena);
   void run(int task, std::byte* scratch) const;
 
  private:
-  const Launch& launch_;
+  const Launch* launch_ = nullptr;
   std::vector<std::byte*> addresses_;
   std::vector<std::size_t> first_address_;  ///< By step.
 };
 
-/// Owns the workers and the arena, which programs that run one after another share. One run at a time.
-class Executor {
- public:
-  explicit Executor(int workers) : pool_(workers) {}
+/// Runs a launch in an arena that it borrows from the process. Launches that follow one another share an
+/// arena, and those that overlap get one each. An arena that has been far too large for ten seconds is
+/// replaced at its next use.
+void execute(const Launch& launch, const RunOptions& options = {});
 
-  /// Each worker prefers its own queue, and takes others' ready tasks rather than wait.
-  void run(const Launch& launch, const RunOptions& options);
+/// The arena and every worker's scratch.
+int64_t working_bytes(const Timetable& timetable);
 
-  /// Each worker's scratch is whole huge pages: caches index by physical address, and small pages would
-  /// collide.
-  static int64_t scratch_stride(const Timetable& timetable) {
-    return round_up(timetable.scratch_bytes, huge_page_bytes);
-  }
-
- private:
-  /// Memory that is replaced when a program needs more.
-  struct Reserve {
-    std::shared_ptr<std::byte> data;
-    int64_t bytes = 0;
-
-    std::byte* at_least(int64_t needed);
-  };
-
-  WorkerPool pool_;
-  Reserve arena_;
-  Reserve scratch_;
-};
+/// Gives large idle arenas, and the memory that waits to become outputs, back to the system.
+void release_idle_memory();
 
 }  // namespace vitrail

@@ -1,49 +1,42 @@
 #pragma once
 
-#include <atomic>
-#include <functional>
-#include <thread>
+#include <memory>
+#include <mutex>
 #include <vector>
+
+#include "runtime/team.h"
 
 namespace vitrail {
 
-/// Lets threads wait for news from one another: they spin briefly, and then sleep.
-class Signal {
+/// Persistent threads, started when they are first needed, and again after `fork`. An idle pool uses no
+/// processor time.
+class WorkerPool final : public Team {
  public:
-  /// Returns once `ready` holds. Whoever makes it hold, with a sequentially consistent store, then calls
-  /// `notify`.
-  void wait_until(const std::function<bool()>& ready);
-  void notify();
-
- private:
-  alignas(64) std::atomic<int> sleepers_ = 0;
-  std::atomic<unsigned> wakeups_ = 0;
-};
-
-/// Persistent threads. An idle pool uses no processor time.
-class WorkerPool {
- public:
-  explicit WorkerPool(int workers);
+  /// Takes the processors that this process may run on.
+  WorkerPool();
+  /// Calls that overlap get helpers only while fewer threads are at work than `processors`, or than they ask
+  /// for, if that is more.
+  explicit WorkerPool(int processors);
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
-  ~WorkerPool();
+  ~WorkerPool() override;
 
-  int size() const { return static_cast<int>(threads_.size()) + 1; }
-
-  /// Calls `job` once with each worker's number, the caller being worker 0, and waits for all. `job` does not
-  /// throw.
-  void run(const std::function<void(int)>& job);
+  /// Does not wait for a helper that has not started by the time `job(0)` returns.
+  void run(int workers, const Job& job) override;
 
  private:
-  void serve(int worker);
-  void stop();
+  class Helper;
 
-  const std::function<void(int)>* job_ = nullptr;  ///< Null tells the threads to end.
-  std::atomic<unsigned> round_ = 0;
-  std::atomic<int> busy_ = 0;
-  Signal started_;
-  Signal finished_;
-  std::vector<std::jthread> threads_;
+  /// Returns the first of a list, or null.
+  Helper* hire(int workers);
+  void dismiss(Helper* crew);
+  void forget_the_parents_threads();
+
+  int processors_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Helper>> helpers_;
+  int at_work_ = 0;  ///< Callers and hired helpers.
+  int generation_;
 };
 
 }  // namespace vitrail

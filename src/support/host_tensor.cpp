@@ -10,7 +10,7 @@
 namespace vitrail {
 
 HostTensor::HostTensor(DType type, std::vector<int64_t> shape) : type_(type), shape_(std::move(shape)) {
-  data_ = allocate_zeroed(size() * size_of(type));
+  data_ = allocate_zeroed(checked_byte_count(type, shape_));
 }
 
 HostTensor::HostTensor(DType type, std::vector<int64_t> shape, std::shared_ptr<std::byte> data)

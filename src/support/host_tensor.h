@@ -20,6 +20,11 @@ class HostTensor {
   HostTensor(DType type, std::vector<int64_t> shape);
   /// Views memory that `data` keeps alive.
   HostTensor(DType type, std::vector<int64_t> shape, std::shared_ptr<std::byte> data);
+  /// Allocates elements with any values, for a caller that writes them all.
+  static HostTensor uninitialized(DType type, std::vector<int64_t> shape);
+  /// Copies an array whose elements lie these many bytes apart along each dimension, at any alignment.
+  static HostTensor copy_of(DType type, std::vector<int64_t> shape, const std::byte* first,
+                            std::span<const int64_t> byte_strides);
 
   DType type() const { return type_; }
   const std::vector<int64_t>& shape() const { return shape_; }
@@ -44,6 +49,12 @@ class HostTensor {
   std::vector<int64_t> shape_{0};
   std::shared_ptr<std::byte> data_;
 };
+
+/// Rejects a negative dimension, and a size that overflows.
+int64_t checked_byte_count(DType type, std::span<const int64_t> shape);
+
+/// Turns each element from the other byte order into this computer's.
+void swap_bytes(const HostTensor& tensor);
 
 /// Tensors of these many bytes, one after another in one block, so that small ones share huge pages.
 std::vector<HostTensor> allocate_together(std::span<const int64_t> byte_counts);

@@ -65,6 +65,8 @@ Setting trained_model_row(std::string& model) { return {"model", &model, "A run 
 
 }  // namespace
 
+SettingTable table_of(ComputeOptions& options) { return rows(options); }
+
 SettingTable table_of(TrainOptions& options) {
   return joined({
       {data_row(options.data), {"out", &options.out, "The run directory"}},

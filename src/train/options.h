@@ -77,6 +77,7 @@ struct ExplainOptions {
 };
 
 /// The rows point into `options`.
+SettingTable table_of(ComputeOptions& options);
 SettingTable table_of(TrainOptions& options);
 SettingTable table_of(GenerateOptions& options);
 SettingTable table_of(EvaluateOptions& options);

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <numeric>
 
 #include "support/error.h"
+#include "support/spelling.h"
 
 namespace vitrail {
 namespace {
@@ -79,26 +79,11 @@ class Assignment {
   const GivenSetting& given_;
 };
 
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
 [[noreturn]] void reject_unknown(const SettingTable& table, const GivenSetting& given) {
-  const std::string name = setting_name(given.name);
-  const auto distance = [&](const Setting& setting) { return edit_distance(name, setting.name); };
-  const Setting& nearest = *std::ranges::min_element(table, {}, distance);
-  const bool is_close = distance(nearest) <= (name.size() + 2) / 3;
+  std::vector<std::string_view> known;
+  for (const Setting& setting : table) known.push_back(setting.name);
   reject("{}{}unknown setting '{}'{}", given.origin, given.origin.empty() ? "" : ": ", given.name,
-         is_close ? fmt::format("; did you mean '{}'?", nearest.name) : "");
+         suggest_spelling(setting_name(given.name), known));
 }
 
 }  // namespace

@@ -18,8 +18,7 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 
 std::vector<HostTensor> run(const Graph& graph, const std::vector<HostTensor>& arguments) {
   Program program(graph, uncached());
-  Executor executor(program.plan().workers);
-  return program.run(executor, arguments);
+  return program.run(arguments);
 }
 
 TEST(Numerics, FunctionsKeepTheirErrorBound) {

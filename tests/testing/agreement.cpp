@@ -135,8 +135,7 @@ void expect_agreement(const Graph& graph, Program& program, const std::vector<Ho
                       double tolerance) {
   const std::vector<ExactTensor> expected = interpret(graph, arguments);
   const std::vector<HostTensor> own = clones(arguments);
-  Executor executor(program.plan().workers);
-  const auto actual = outputs_and_updates(graph, program.run(executor, own), own, false);
+  const auto actual = outputs_and_updates(graph, program.run(own), own, false);
   const std::vector<HostTensor> other = clones(arguments);
   const auto reordered = outputs_and_updates(graph, run_backwards(program, other), other, true);
   for (std::size_t i = 0; i < expected.size(); ++i) {
