@@ -25,7 +25,8 @@ int64_t byte_count(const TensorType& type, std::span<const int64_t> sizes) {
 
 Combiner Combiner::of(Op op, DType type) {
   double identity = op == Op::multiply || op == Op::logical_and ? 1 : 0;
-  if (op == Op::min || op == Op::max) identity = op == Op::min ? infinity : -infinity;
+  if (op == Op::min) identity = infinity;
+  if (op == Op::max && !is_unsigned(type)) identity = -infinity;
   const Scalar combined = Scalar::apply(op, {Scalar::argument(0, type), Scalar::argument(1, type)});
   return {{op == Op::bit_and ? Scalar::integer(-1, type) : Scalar::constant(identity, type)},
           {cast(combined, type)}};

@@ -3,46 +3,54 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "ops/autodiff.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
 #include "ops/normalization.h"
 #include "ops/reduction.h"
-#include "testing/agreement.h"
+#include "testing/elements.h"
 
 namespace vitrail::testing {
 namespace {
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-std::vector<HostTensor> run(const Graph& graph, const std::vector<HostTensor>& arguments) {
-  Program program(graph, uncached());
-  return program.run(arguments);
+/// Every 20,011th float, which covers each exponent and sign, then special values and multiples of pi / 2.
+HostTensor floats_of_every_size() {
+  std::vector<double> values{0, -0.0, 1, -1, infinity, -infinity, std::nan(""), 88.72, 88.73, -87.3};
+  for (int64_t bits = 0; bits < int64_t{1} << 32U; bits += 20011)
+    values.push_back(std::bit_cast<float>(static_cast<std::uint32_t>(bits)));
+  for (int quarters = 1; quarters < 700'000; quarters += 7) values.push_back(quarters * std::numbers::pi / 2);
+  return tensor_of(DType::f32, values);
 }
 
-TEST(Numerics, FunctionsKeepTheirErrorBound) {
-  // Every 20,011th float, which covers each exponent and sign, and then the special values.
-  constexpr int64_t count = (int64_t{1} << 32U) / 20011;
-  const std::vector<double> special{0, -0.0, 1, -1, infinity, -infinity, std::nan(""), 88.72, 88.73, -87.3};
-  const HostTensor x(DType::f32, {count + std::ssize(special)});
-  for (int64_t i = 0; i < x.size(); ++i)
-    x.set(i, i < count ? std::bit_cast<float>(static_cast<std::uint32_t>(i * 20011)) : special[i - count]);
-
-  for (const Op op : {Op::exp, Op::log, Op::tanh, Op::sigmoid, Op::erf}) {
-    Graph graph;
-    add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}),
-                           [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
-    const HostTensor actual = run(graph, {x})[0];
-    const ExactTensor expected = interpret(graph, std::vector{x})[0];
+void expect_error_below(Op op, const HostTensor& x,
+                        const std::function<double(double x, double exact)>& bound) {
+  Graph graph;
+  add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}),
+                         [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
+  const ExactTensor expected = interpret(graph, std::vector{x})[0];
+  for (const CompileOptions& options : runnable_targets()) {
+    const HostTensor actual = run(graph, {x}, options)[0];
     for (int64_t i = 0; i < x.size(); ++i) {
       const double wanted = expected.get(i);
       if (actual.get(i) == static_cast<float>(wanted) || (std::isnan(wanted) && std::isnan(actual.get(i))))
         continue;
-      ASSERT_NEAR(actual.get(i), wanted, (4e-7 * std::abs(wanted)) + 2e-38)
-          << name_of(op) << " of " << x.get(i);
+      ASSERT_NEAR(actual.get(i), wanted, bound(x.get(i), std::abs(wanted)))
+          << name_of(op) << " of " << x.get(i) << " on " << options.machine.name;
     }
   }
+}
+
+TEST(Numerics, FunctionsKeepTheirErrorBound) {
+  const HostTensor x = floats_of_every_size();
+  for (const Op op :
+       {Op::exp, Op::expm1, Op::log, Op::log1p, Op::tanh, Op::sigmoid, Op::erf, Op::sin, Op::cos})
+    expect_error_below(op, x, [](double, double exact) { return (4e-7 * exact) + 2e-38; });
+  expect_error_below(Op::normal_cdf, x,
+                     [](double at, double exact) { return at < -2.5 ? 1e-8 : 1.5e-6 * exact; });
 }
 
 TEST(Numerics, LongSumsLoseNoMoreThanShortOnes) {

@@ -123,9 +123,10 @@ void expect_close(const HostTensor& actual, const ExactTensor& expected, double 
     scale = std::isfinite(expected.get(i)) ? std::max(scale, std::abs(expected.get(i))) : scale;
   for (int64_t i = 0; i < actual.size(); ++i) {
     const double wanted = expected.get(i);
-    // A sum that is right to f32's precision may still round to the neighbouring bf16.
+    // A sum that is right to f32's precision may still round to the neighbouring bf16 or f16.
     const double allowed = (is_float(actual.type()) ? tolerance * scale : 0) +
-                           (actual.type() == DType::bf16 ? std::abs(wanted) * 0x1p-7 : 0);
+                           (actual.type() == DType::bf16 ? std::abs(wanted) * 0x1p-7 : 0) +
+                           (actual.type() == DType::f16 ? std::abs(wanted) * 0x1p-10 : 0);
     if (actual.get(i) == wanted || (std::isnan(wanted) && std::isnan(actual.get(i)))) continue;
     ASSERT_NEAR(actual.get(i), wanted, allowed) << "element " << i << " of " << actual.size();
   }
