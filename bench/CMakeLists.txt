@@ -1,2 +1,2 @@
-add_executable(vitrail_contestant vitrail_contestant.cpp)
+add_executable(vitrail_contestant training/vitrail_contestant.cpp)
 target_link_libraries(vitrail_contestant PRIVATE vitrail_shared)

@@ -1,1 +1,1 @@
-"""Races Vitrail's training step against PyTorch's and JAX's. Run it with `make bench`."""
+"""Races Vitrail against its peers, in training and in inference. Run it with `make bench`."""

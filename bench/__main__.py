@@ -1,16 +1,16 @@
-"""Times Vitrail's training step beside PyTorch's and JAX's, and with each compiler pass switched off."""
+"""Times Vitrail beside its peers: the training step, and inference through ONNX and torch.compile."""
 
 import argparse
 import json
 import os
 import sys
-from dataclasses import asdict
 from pathlib import Path
 
-from bench.case import NAMED_SHAPES, Case, parse_shape
-from bench.contestant import ABLATIONS, OURS, PEERS, ROOT, ContestantError
-from bench.race import Rules, run_race
-from bench.report import markdown
+from bench.inference import command as inference
+from bench.process import ROOT, ContestantError
+from bench.training import command as training
+
+SUITES = {"training": training, "inference": inference}
 
 
 def one_cpu_for_each_core() -> list[int]:
@@ -23,32 +23,35 @@ def one_cpu_for_each_core() -> list[int]:
 
 
 def parse_options(cores: int) -> argparse.Namespace:
-    everyone = [OURS, *PEERS, *ABLATIONS]
+    everyone = [name for suite in SUITES.values() for name in suite.CONTESTANTS]
     precisions = ["fp32", "bf16"]
+    turns = ", ".join(f"{suite.TURN_S} for {name}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog="example: make bench ARGS='--shapes tiny 2,96,3,50,300,5 --contestants vitrail jax'",
+        epilog="example: make bench ARGS='inference --models resnet50 --precisions fp32 --batches 1'",
     )
-    shapes_help = f"{', '.join(NAMED_SHAPES)} (the default is all), or layers,width,heads,context,vocab,batch"
-    parser.add_argument("--shapes", nargs="+", default=list(NAMED_SHAPES), metavar="SHAPE", help=shapes_help)
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: both")
     parser.add_argument("--precisions", nargs="+", choices=precisions, default=precisions)
-    parser.add_argument("--contestants", nargs="+", choices=everyone, default=everyone)
+    parser.add_argument(
+        "--contestants", nargs="+", choices=everyone, metavar="NAME", help=", ".join(everyone)
+    )
     parser.add_argument("--threads", type=int, default=cores, help="default: one for each physical core")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant (default: 5)")
-    parser.add_argument("--turn", type=float, default=1, help="a turn's least length in seconds (default: 1)")
+    parser.add_argument("--turn", type=float, help=f"a turn's least length in seconds (default: {turns})")
     parser.add_argument("--stock-malloc", action="store_true", help="leave the peers' malloc as it comes")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write every measurement to this file")
     parser.add_argument("--program", type=Path, default=ROOT / "build/bench/vitrail_contestant")
+    for name, suite in SUITES.items():
+        suite.add_options(parser.add_argument_group(name))
     options = parser.parse_args()
     if not 1 <= options.threads <= cores:
         parser.error(f"--threads must be from 1 to {cores}")
     if options.rounds < 1:
         parser.error("--rounds must be at least 1")
-    try:
-        options.shapes = [parse_shape(text) for text in options.shapes]
-    except ValueError as error:
-        parser.error(str(error))
+    for name in options.contestants or ():
+        if options.suite and name not in SUITES[options.suite].CONTESTANTS:
+            parser.error(f"{name} is not a contestant in {options.suite}")
     return options
 
 
@@ -57,23 +60,18 @@ def main() -> None:
     options = parse_options(len(cpus))
     # JAX has no setting for its thread count, but follows the mask, which every contestant inherits.
     os.sched_setaffinity(0, cpus[: options.threads])
-    rules = Rules(options.program.resolve(), options.rounds, options.turn)
-    cases = [
-        Case(shape, precision, options.threads, tuned_malloc=not options.stock_malloc)
-        for shape in options.shapes
-        for precision in options.precisions
-    ]
-
-    # Two races for each case, because seven copies of a large model do not fit in memory together.
-    rivals = [name for name in (OURS, *PEERS) if name in options.contestants]
-    ablated = [name for name in ABLATIONS if name in options.contestants]
-    races = [run_race(rivals, case, rules) for case in cases if rivals]
-    ablations = [run_race([OURS, *ablated], case, rules) for case in cases if ablated]
-
-    print(markdown(races, ablations))
-    if options.json:
-        measurements = {"races": list(map(asdict, races)), "ablations": list(map(asdict, ablations))}
-        options.json.write_text(json.dumps(measurements) + "\n")
+    measurements = {}
+    for name in [options.suite] if options.suite else SUITES:
+        suite = SUITES[name]
+        wanted = options.contestants or suite.DEFAULT_CONTESTANTS
+        contestants = [contestant for contestant in suite.CONTESTANTS if contestant in wanted]
+        if not contestants:
+            continue
+        turn_s = suite.TURN_S if options.turn is None else options.turn
+        report, measurements[name] = suite.run(contestants, turn_s, options)
+        print(f"## {name.capitalize()}\n\n{report}\n", flush=True)
+        if options.json:
+            options.json.write_text(json.dumps(measurements) + "\n")
 
 
 if __name__ == "__main__":

@@ -7,10 +7,10 @@ from functools import partial
 import pytest
 from torch_oracle import TorchTrainer, lively_weights, random_batches
 
-from bench.case import Case, Shape
-from bench.peers.jax_peer import JaxPeer
-from bench.peers.recipe import LEARNING_RATE
-from bench.peers.torch_peer import TorchPeer
+from bench.training.case import Case, Shape
+from bench.training.peers.jax_peer import JaxPeer
+from bench.training.peers.recipe import LEARNING_RATE
+from bench.training.peers.torch_peer import TorchPeer
 
 SHAPE = Shape(layers=2, width=24, heads=3, context=10, vocab=31, batch=3)
 BATCHES = random_batches(SHAPE, 2) * 5

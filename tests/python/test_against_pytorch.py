@@ -13,7 +13,7 @@ import pytest
 import trainer_probe
 from torch_oracle import TorchTrainer, lively_weights, random_batches
 
-from bench.case import Shape
+from bench.training.case import Shape
 
 LEARNING_RATES = np.linspace(2e-3, 2e-4, 10)
 SERIES = ("loss", "gradient norm")

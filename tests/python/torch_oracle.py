@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from transformers import GPT2Config, GPT2LMHeadModel
 
-from bench.case import weight_shapes
+from bench.training.case import weight_shapes
 
 # These models are too small to gain from threads, which stall each other on a busy machine.
 torch.set_num_threads(1)

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.case import Shape, weight_shapes
+from bench.training.case import Shape, weight_shapes
 
 LEARNING_RATE = 1e-4
 BETAS = (0.9, 0.99)

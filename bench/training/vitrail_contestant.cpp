@@ -1,4 +1,4 @@
-// Vitrail's side of the protocol that bench/contestant.py describes.
+// Vitrail's side of the protocol that bench/training/contestant.py describes.
 
 #include <algorithm>
 #include <iostream>

@@ -8,10 +8,10 @@ import torch
 import torch._dynamo  # Optimisers import this on first use; it is part of the idle process, not of training.
 from torch.nn import functional
 
-from bench.case import Case, Shape
-from bench.peers import recipe
-from bench.peers.recipe import Tokens, Weights
-from bench.peers.serve import serve
+from bench.training.case import Case, Shape
+from bench.training.peers import recipe
+from bench.training.peers.recipe import Tokens, Weights
+from bench.training.peers.serve import serve
 
 Tensors = dict[str, torch.Tensor]
 

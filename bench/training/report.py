@@ -1,14 +1,13 @@
 """Markdown tables of races' results."""
 
 import math
-import statistics
 from collections.abc import Callable, Sequence
 
-from bench.case import Shape, weight_shapes
-from bench.contestant import OURS, PEERS
-from bench.race import Race, Result
+from bench.markdown import Column, conditions, mean_and_lowest, table
+from bench.training.case import Shape, weight_shapes
+from bench.training.contestant import OURS, PEERS
+from bench.training.race import Race, Result
 
-Column = tuple[str, Callable[[Race], str]]
 Cell = Callable[[Race, Result], str]
 
 
@@ -47,43 +46,45 @@ def ablation_cell(race: Race, result: Result) -> str:
     return f"{step_cell(race, result)} ({result.step_s / race.results[OURS].step_s:.2f}x)"
 
 
-def table(title: str, races: Sequence[Race], cell: Cell, extra: Sequence[Column] = ()) -> str:
+def race_table(title: str, races: Sequence[Race], cell: Cell, extra: Sequence[Column[Race]] = ()) -> str:
     """A row for each race, with a column for each contestant and then the extra columns."""
-    header = ["Layers, width, heads, context, vocabulary, batch", "Precision", *races[0].results]
-    rows = [[*header, *(name for name, _ in extra)]]
-    rows.append(["---", "---", *["---:"] * (len(rows[0]) - 2)])
-    for race in races:
-        cells = [cell(race, result) for result in race.results.values()]
-        rows.append([str(race.case.shape), race.case.precision, *cells, *(show(race) for _, show in extra)])
-    return f"### {title}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+    def column(name: str) -> Column[Race]:
+        return name, lambda race: cell(race, race.results[name])
+
+    labels: list[Column[Race]] = [
+        ("Layers, width, heads, context, vocabulary, batch", lambda race: str(race.case.shape)),
+        ("Precision", lambda race: race.case.precision),
+    ]
+    return table(title, races, labels, [*map(column, races[0].results), *extra])
 
 
 def speed_sections(races: Sequence[Race]) -> list[str]:
     title = "Median step, ms"
     if OURS not in races[0].results:
-        return [table(title, races, step_cell)]
-    share: Column = ("Share of peak", share_of_peak)
+        return [race_table(title, races, step_cell)]
+    share: Column[Race] = ("Share of peak", share_of_peak)
     if len(races[0].results) == 1:
-        return [table(title, races, step_cell, [share])]
-    ratio: Column = ("Best peer / Vitrail", lambda race: f"{speedup(race):.2f}x")
-    speedups = [speedup(race) for race in races]
+        return [race_table(title, races, step_cell, [share])]
+    ratio: Column[Race] = ("Best peer / Vitrail", lambda race: f"{speedup(race):.2f}x")
     return [
-        table(title, races, step_cell, [ratio, share]),
-        f"Geometric mean {statistics.geometric_mean(speedups):.2f}x, lowest {min(speedups):.2f}x.",
+        race_table(title, races, step_cell, [ratio, share]),
+        mean_and_lowest([speedup(race) for race in races]),
     ]
 
 
 def markdown(races: Sequence[Race], ablations: Sequence[Race]) -> str:
     first = [*races, *ablations][0]
-    malloc = "tuned malloc" if first.case.tuned_malloc else "stock malloc"
-    sections = [f"{first.machine or 'This machine'}; threads: {first.case.threads}; peers with {malloc}."]
+    sections = [conditions(first.machine, first.case.threads, tuned_malloc=first.case.tuned_malloc)]
     if races:
         sections += [
             *speed_sections(races),
-            table("Compile time, s: cold / from the cache", races, compile_cell),
-            table("Peak memory, MiB: in all / beyond the idle process and the state", races, memory_cell),
+            race_table("Compile time, s: cold / from the cache", races, compile_cell),
+            race_table(
+                "Peak memory, MiB: in all / beyond the idle process and the state", races, memory_cell
+            ),
             "The state is the weights, their gradients and AdamW's two moments: 16 bytes for each weight.",
         ]
     if ablations:
-        sections.append(table("Median step with one pass switched off, ms", ablations, ablation_cell))
+        sections.append(race_table("Median step with one pass switched off, ms", ablations, ablation_cell))
     return "\n\n".join(sections)

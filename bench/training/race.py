@@ -2,18 +2,15 @@
 
 import statistics
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from bench.case import Case
-from bench.contestant import OURS, Contestant
+from bench.training.case import Case
+from bench.training.contestant import OURS, Contestant
 
-# Lets the last contestant's threads stop spinning.
-PAUSE_S = 0.1
 # A peer's heap is still growing in its first few steps.
 WARM_UP_STEPS = 4
 
@@ -59,10 +56,10 @@ def measure_restart(name: str, case: Case, rules: Rules, cache: Path) -> Result:
 
 
 def take_turn(contestant: Contestant, turn_s: float) -> list[float]:
-    time.sleep(PAUSE_S)
     steps_s = [contestant.step()]
     while sum(steps_s) < turn_s:
         steps_s.append(contestant.step())
+    contestant.wait_until_idle()
     return steps_s
 
 
@@ -83,6 +80,7 @@ def run_race(names: Sequence[str], case: Case, rules: Rules) -> Race:
                 race.peak_flops = facts["peak_flops"]
             for _ in range(WARM_UP_STEPS):
                 contestant.step()
+            contestant.wait_until_idle()
             contestants.append(contestant)
 
         for _ in range(rules.rounds):

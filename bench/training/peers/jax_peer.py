@@ -7,10 +7,10 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from bench.case import Case
-from bench.peers import recipe
-from bench.peers.recipe import Tokens, Weights
-from bench.peers.serve import serve
+from bench.training.case import Case
+from bench.training.peers import recipe
+from bench.training.peers.recipe import Tokens, Weights
+from bench.training.peers.serve import serve
 
 Arrays = dict[str, jax.Array]
 

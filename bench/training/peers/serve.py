@@ -1,4 +1,4 @@
-"""A peer's side of the protocol that bench/contestant.py describes."""
+"""A peer's side of the protocol that bench/training/contestant.py describes."""
 
 import json
 import sys
@@ -8,8 +8,9 @@ from typing import Protocol
 
 import numpy as np
 
-from bench.case import Case, Shape
-from bench.peers.recipe import Tokens, Weights, initial_weights, random_tokens
+from bench.process import open_answers
+from bench.training.case import Case, Shape
+from bench.training.peers.recipe import Tokens, Weights, initial_weights, random_tokens
 
 
 class Peer(Protocol):
@@ -20,10 +21,6 @@ class Peer(Protocol):
         """Returns the loss, once the weights are updated."""
 
 
-def answer(**fields: float | None) -> None:
-    print(json.dumps(fields), flush=True)
-
-
 def serve(make_peer: Callable[[Case, Weights], Peer]) -> None:
     fields = json.loads(sys.argv[-1])
     case = Case(Shape(**fields.pop("shape")), **fields)
@@ -32,6 +29,7 @@ def serve(make_peer: Callable[[Case, Weights], Peer]) -> None:
     def batch() -> tuple[Tokens, Tokens]:
         return random_tokens(case.shape, random), random_tokens(case.shape, random)
 
+    answer = open_answers()
     answer()
     if not sys.stdin.readline():
         return

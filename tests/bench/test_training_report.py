@@ -1,6 +1,6 @@
-from bench.case import NAMED_SHAPES, Case
-from bench.race import Race, Result
-from bench.report import markdown, state_bytes
+from bench.training.case import NAMED_SHAPES, Case
+from bench.training.race import Race, Result
+from bench.training.report import markdown, state_bytes
 
 MIB = 2**20
 TINY = NAMED_SHAPES["tiny"]

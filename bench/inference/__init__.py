@@ -1,0 +1,1 @@
+"""Races Vitrail's two importers against ONNX Runtime, OpenVINO and Inductor."""

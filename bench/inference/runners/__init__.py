@@ -1,0 +1,1 @@
+"""Each contestant's own process, set up for its best speed. Only `torch_runner` imports PyTorch."""
