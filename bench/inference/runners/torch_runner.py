@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch import nn
 from torch._inductor import config as inductor_config
 from torch._inductor.utils import clear_caches
 
@@ -18,8 +19,29 @@ from bench.inference.runners.serve import Array, Runner, serve
 AUTOTUNE = {"max_autotune": True, "cpp_wrapper": True, "cpp.enable_concat_linear": True}
 
 
+def with_vitrail(module: nn.Module) -> Any:
+    # The build tree has no entry point to name it by. Imported here to stay out of Inductor's process.
+    from vitrail.torch_backend import backend
+
+    return torch.compile(module, backend=backend, options={"frozen": True}, fullgraph=True, dynamic=False)
+
+
+def with_inductor(options: dict[str, bool], module: nn.Module) -> Any:
+    # Not among the options, since Dynamo must see it too.
+    inductor_config.freezing = True
+    module.to(memory_format=torch.channels_last)
+    return torch.compile(module, options=options | {"size_asserts": False}, fullgraph=True, dynamic=False)
+
+
+WRAPPERS: dict[str, Callable[[nn.Module], Any]] = {
+    "vitrail-torch": with_vitrail,
+    "inductor": partial(with_inductor, {}),
+    "inductor-autotune": partial(with_inductor, AUTOTUNE),
+}
+
+
 class TorchRunner(Runner):
-    def __init__(self, name: str, case: Case, files: Files, x: Array) -> None:
+    def __init__(self, wrap: Callable[[nn.Module], Any], case: Case, files: Files, x: Array) -> None:
         super().__init__(case, files, x)
         torch.compiler.reset()
         clear_caches()
@@ -27,17 +49,7 @@ class TorchRunner(Runner):
         module = MODELS[case.model].build()
         # Switched on once, since entering a context at each call would be timed.
         torch.set_autocast_enabled("cpu", case.precision == "bf16")
-        if name == "vitrail-torch":
-            backend, options = "vitrail", {"frozen": True}
-        else:
-            backend, options = "inductor", AUTOTUNE if name == "inductor-autotune" else {}
-            # Dynamo reads this too, before it passes any options on.
-            inductor_config.freezing = True
-            inductor_config.size_asserts = False
-            module.to(memory_format=torch.channels_last)
-        self._compiled = torch.compile(
-            module, backend=backend, options=options, fullgraph=True, dynamic=False
-        )
+        self._compiled = wrap(module)
 
     def compile(self) -> Callable[[], Any]:
         return partial(self._compiled, torch.from_numpy(self.x))
@@ -50,4 +62,4 @@ if __name__ == "__main__":
     torch.set_grad_enabled(False)
     # This cache of cast weights would never be emptied.
     torch.set_autocast_cache_enabled(False)
-    serve(partial(TorchRunner, sys.argv[1]))
+    serve(partial(TorchRunner, WRAPPERS[sys.argv[1]]))
