@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "cli/stop_signals.h"
+#include "report/explain_page.h"
 #include "train/config_file.h"
 #include "train/evaluate.h"
 #include "train/progress_display.h"
@@ -21,6 +22,10 @@ void print(const std::string& text) {
 }
 
 void print_line(const std::string& line) { print(line.ends_with('\n') ? line : line + '\n'); }
+
+void write_page(const Invocation& invocation, std::string_view title, const Profile& profile) {
+  if (!invocation.html_file.empty()) replace_file(invocation.html_file, explain_page(title, profile));
+}
 
 }  // namespace
 
@@ -53,7 +58,10 @@ int run_eval(const Invocation& invocation) {
 }
 
 int run_explain(const Invocation& invocation) {
-  const Explanation explanation = explain(options_from<ExplainOptions>(invocation.settings));
+  auto options = options_from<ExplainOptions>(invocation.settings);
+  options.measure |= !invocation.html_file.empty();
+  const Explanation explanation = explain(options);
+  write_page(invocation, "One training step of " + options.model.source, explanation.profile);
   print_line(invocation.json ? result_json(explanation) : explanation.text);
   return exit_done;
 }

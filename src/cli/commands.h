@@ -17,6 +17,7 @@ inline constexpr int exit_bad_input = 2;
 struct Invocation {
   GivenSettings settings;
   std::optional<std::string> config_file;
+  std::string html_file;
   bool json = false;
   bool quiet = false;
 };

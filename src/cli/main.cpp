@@ -92,7 +92,10 @@ int run_command_line(int argc, const char* const* argv) {
   add_command<ExplainOptions>(program,
                               {"explain", "Show how a model's training step is tiled, fused and scheduled",
                                "vitrail explain small --batch 8 --precision bf16 --measure", run_explain},
-                              invocation, status);
+                              invocation, status)
+      ->add_option("--html", invocation.html_file,
+                   "Measure, and also write a page with the graph, tiles, roofline and timeline")
+      ->type_name("FILE");
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -63,7 +63,8 @@ std::string explain(const Plan& plan, const Timetable& timetable, double hertz,
   text += fmt::format("\n{}", legend);
   for (const KernelUse& use : uses) {
     text += fmt::format("\n{}: {} x {} tasks; {}\n", use.first_label, use.launches, use.tasks, times(use));
-    for (const auto line : std::views::split(std::string_view(use.code->summary.text), '\n')) {
+    const std::string summary = to_string(use.code->summary);
+    for (const auto line : std::views::split(std::string_view(summary), '\n')) {
       text += fmt::format("  {}\n", std::string_view(line.begin(), line.end()));
     }
   }

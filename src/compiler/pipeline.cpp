@@ -41,7 +41,7 @@ class PassLog {
     if (folder_ == nullptr) return draft;
     std::string text;
     for (std::size_t i = 0; i < draft.kernels.size(); ++i) {
-      text += fmt::format("{}\n{}\n{}\n", draft.plan.codes[i].symbol, draft.plan.codes[i].summary.text,
+      text += fmt::format("{}\n{}\n{}\n", draft.plan.codes[i].symbol, to_string(draft.plan.codes[i].summary),
                           to_string(draft.kernels[i]));
     }
     write(name, text);

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "compiler/explain.h"
 #include "compiler/program.h"
 #include "driver/graphs.h"
+#include "driver/profile.h"
 #include "driver/scorer.h"
 #include "support/error.h"
 
@@ -66,24 +66,6 @@ struct Trainer::Programs {
     return {static_cast<float>(loss + outputs[0].get(0)), static_cast<float>(outputs[1].get(0))};
   }
 
-  /// The least time that each step of the program takes over a few runs on random tokens.
-  std::vector<double> measure(const TrainingState& state) {
-    constexpr int runs = 4;
-    const HostTensor tokens(DType::i32, {settings.batch, settings.model.context});
-    std::minstd_rand random;
-    for (std::int32_t& token : tokens.elements<std::int32_t>())
-      token = static_cast<std::int32_t>(random() % settings.model.vocab);
-    std::vector<double> least;
-    for (int run = 1; run <= runs; ++run) {
-      Timeline timeline;
-      run_step(state, tokens, tokens, run, 0, &timeline);
-      const std::vector<double> seconds = step_seconds(*step.timetable(), timeline);
-      if (least.empty()) least = seconds;
-      std::ranges::transform(least, seconds, least.begin(), std::ranges::min);
-    }
-    return least;
-  }
-
   StepSettings settings;
   std::vector<WeightSpec> specs;
   Program step;
@@ -136,14 +118,16 @@ NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& t
   return named;
 }
 
-std::string Trainer::explain(const TrainingState* measure_on) {
+Profile Trainer::profile(const TrainingState* measure_on) {
   Programs& p = *programs_;
-  const std::vector<double> seconds = measure_on != nullptr ? p.measure(*measure_on) : std::vector<double>();
   const Machine& machine = p.settings.compile.machine;
-  const double flops_per_cycle = 2.0 * machine.fma_units * machine.lanes() * machine.workers;
-  const double hertz = measure_on != nullptr ? measure_peak_flops(machine, DType::f32) / flops_per_cycle
-                                             : machine.nominal_ghz * 1e9;
-  return vitrail::explain(p.step.plan(), *p.step.timetable(), hertz, seconds);
+  if (measure_on == nullptr) return profile_of(p.step, machine, {}, {});
+  const HostTensor tokens(DType::i32, {p.settings.batch, p.settings.model.context});
+  std::minstd_rand random;
+  for (std::int32_t& token : tokens.elements<std::int32_t>())
+    token = static_cast<std::int32_t>(random() % p.settings.model.vocab);
+  return profile_of(p.step, machine, {},
+                    [&](Timeline& timeline) { p.run_step(*measure_on, tokens, tokens, 1, 0, &timeline); });
 }
 
 }  // namespace vitrail

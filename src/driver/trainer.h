@@ -9,6 +9,7 @@
 namespace vitrail {
 
 class Scorer;
+struct Profile;
 
 /// Everything that a step changes. Each map holds one fp32 tensor for each of the model's `weight_specs`.
 struct TrainingState {
@@ -47,9 +48,9 @@ class Trainer {
   /// The gradient of the mean loss of a [micro_batch, context] batch, by weight name. Compiles on first use.
   NamedTensors gradients(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);
 
-  /// Text on the step's groups, tiles, schedule and memory, with modelled times. Given a state, it also runs
-  /// a few steps on it and shows measured times.
-  std::string explain(const TrainingState* measure_on);
+  /// Describes the step's program. Given a state, it also measures a few steps on it, with random tokens and
+  /// a learning rate of 0.
+  Profile profile(const TrainingState* measure_on);
 
  private:
   struct Programs;

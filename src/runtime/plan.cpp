@@ -37,7 +37,11 @@ static void from_json(const json& in, Index& index) {
 // NOLINTEND(misc-use-anonymous-namespace)
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TensorType, element, shape)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary::Axis, name, extent, task_tile, loop_tile)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary::Member, kind, axes, extents, operations_per_point,
+                                   register_rows, register_columns, operand_type, products_per_lane)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary::Tensor, place, buffer, producer, readers)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KernelSummary, axes, members, tensors)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Storage, kind, position, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Code, symbol, object, grid, scratch_bytes, summary, modelled_cycles)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Dependency, step, first, last)

@@ -30,12 +30,9 @@ Explanation explain(const ExplainOptions& options) {
       format_count(static_cast<double>(result.parameters)), step.batch, step.micro_batch,
       options.compute.precision, format_count(result.flops_per_step),
       format_bytes(static_cast<double>(result.memory_bytes)), result.compile_s);
-  if (options.measure) {
-    const TrainingState state = initial_state(initial_weights(shape, 0));
-    result.text += trainer.explain(&state);
-  } else {
-    result.text += trainer.explain(nullptr);
-  }
+  const TrainingState state = options.measure ? initial_state(initial_weights(shape, 0)) : TrainingState();
+  result.profile = trainer.profile(options.measure ? &state : nullptr);
+  result.text += to_string(result.profile);
   return result;
 }
 

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "driver/profile.h"
 #include "train/options.h"
 
 namespace vitrail {
@@ -12,6 +13,7 @@ struct Explanation {
   double flops_per_step = 0;
   double compile_s = 0;
   std::string text;  ///< The model, and its step's groups, tiles, schedule and memory.
+  Profile profile;
 };
 
 /// Compiles a model's training step and describes it. Unless it measures, the step need not fit in memory.

@@ -90,7 +90,7 @@ TEST(Fusion, AProducerWritesThePackedLayoutThatManyTasksRead) {
   add_output(softmax(matmul(rows, gelu(matrix(graph, 256, 256)))));
   const Draft draft = draft_plan(graph, described(64));
   ASSERT_EQ(draft.plan.steps.size(), 2);
-  EXPECT_THAT(draft.plan.codes[0].summary.text,
+  EXPECT_THAT(to_string(draft.plan.codes[0].summary),
               ::testing::ContainsRegex(R"(sweep\([a-z]+\) pack\([a-z]+\)!)"));
 }
 

@@ -133,7 +133,7 @@ class StepPlanner {
                                    {},
                                    built.kernel.grid,
                                    built.kernel.scratch_bytes,
-                                   summary_of(group, tiling, options_.machine),
+                                   summary_of(group, tiling, built.kernel, options_.machine),
                                    tiling.cycles});
       draft_.kernels.push_back(std::move(built.kernel));
     }
