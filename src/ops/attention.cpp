@@ -7,6 +7,7 @@
 #include "graph/print.h"
 #include "graph/rewrite.h"
 #include "ops/derivative.h"
+#include "ops/element_types.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "support/error.h"
@@ -14,24 +15,42 @@
 namespace vitrail {
 namespace {
 
-constexpr double lowest = std::numeric_limits<float>::lowest();
-constexpr double infinity = std::numeric_limits<double>::infinity();
+double lowest_of(DType type) {
+  return type == DType::f64 ? std::numeric_limits<double>::lowest() : std::numeric_limits<float>::lowest();
+}
 
 std::string settings_text(const AttentionSettings& settings) {
-  return fmt::format("causal {}, window {}, scale {}, score {}, {}", settings.causal, settings.window,
+  return fmt::format("causal {}, window {}, from {}, scale {}, score {}, {}", settings.causal,
+                     settings.window,
+                     settings.first_query_position ? to_string(*settings.first_query_position) : "default",
                      settings.scale ? fmt::format("{}", *settings.scale) : "default",
                      settings.score ? to_string(*settings.score) : "plain", name_of(settings.product_type));
+}
+
+DType factor_type(const Tensor& queries, const AttentionSettings& settings) {
+  if (settings.product_type != DType::f32) return settings.product_type;
+  return queries.element() == DType::bf16 ? DType::bf16 : real_type(queries.element());
+}
+
+Tensors with_mask(Tensors operands, const Tensor& mask) {
+  if (mask) operands.push_back(mask);
+  return operands;
 }
 
 /// What the forward and backward passes share. The first three axes of their score tensors are always
 /// the batch, the key head, and the query head within that key head's group.
 class Problem {
  public:
-  Problem(const Tensors& operands, const AttentionSettings& settings)
-      : queries(cast(operands[0], settings.product_type)),
-        keys(cast(operands[1], settings.product_type)),
-        values(cast(operands[2], settings.product_type)),
+  /// The operand at `mask_position`, if there is one, is the mask.
+  Problem(const Tensors& operands, std::size_t mask_position, const AttentionSettings& settings)
+      : factor(factor_type(operands[0], settings)),
+        wide(real_type(factor)),
+        queries(cast(operands[0], factor)),
+        keys(cast(operands[1], factor)),
+        values(cast(operands[2], factor)),
+        mask_(mask_position < operands.size() ? operands[mask_position] : Tensor()),
         settings_(settings) {
+    require_floats("the queries", operands[0]);
     if (queries.rank() != 4 || keys.rank() != 4 || values.rank() != 4 || queries.size(0) != keys.size(0) ||
         queries.size(3) != keys.size(3) || drop_last(keys.shape()) != drop_last(values.shape()) ||
         queries.size(2) % keys.size(2) != 0) {
@@ -40,6 +59,7 @@ class Problem {
     }
     group = queries.size(2) / keys.size(2);
     heads = {queries.size(0), keys.size(2), group};
+    require_broadcast("a mask", mask_, {queries.size(0), queries.size(2), queries.size(1), keys.size(1)});
   }
 
   /// The head axes followed by `rest`.
@@ -59,14 +79,26 @@ class Problem {
     return conditions;
   }
 
-  /// The softmax's input, as a function of the raw product in argument 0.
+  /// The score before the mask, as a function of the raw product in argument 0.
   Scalar score_function(const Axes& i, const Index& query, const Index& key) const {
-    const Scalar scale = settings_.scale ? Scalar(*settings_.scale) : 1 / sqrt(real(queries.size(3)));
-    Scalar scaled = Scalar::argument(0, DType::f32) * scale;
+    const Scalar scale = settings_.scale ? Scalar(*settings_.scale) : 1 / sqrt(real(queries.size(3), wide));
+    Scalar scaled = Scalar::argument(0, wide) * scale;
     if (!settings_.score) return scaled;
     return call(*settings_.score, std::vector{scaled, real(head(i)), real(distance(query, key))});
   }
 
+  /// The softmax's input. The mask is read only where `valid` holds.
+  Scalar score(const Scalar& raw, const Axes& i, const Index& query, const Index& key,
+               const std::vector<Index>& valid = {}) const {
+    Scalar plain = call(score_function(i, query, key), std::vector{raw});
+    if (!mask_) return plain;
+    const Scalar entry =
+        mask_.at(mask_.broadcast_at(Axes{i[0], head(i), query, key}).access().indices, valid);
+    return mask_.element() == DType::boolean ? select(entry, plain, -infinity) : plain + cast(entry, wide);
+  }
+
+  DType factor;  ///< Of the products' operands.
+  DType wide;    ///< Of everything else.
   Tensor queries;
   Tensor keys;
   Tensor values;
@@ -76,9 +108,10 @@ class Problem {
  private:
   Index head(const Axes& i) const { return (i[1] * group) + i[2]; }
   Index distance(const Index& query, const Index& key) const {
-    return query + keys.size(1) - queries.size(1) - key;
+    return query + settings_.first_query_position.value_or(keys.size(1) - queries.size(1)) - key;
   }
 
+  Tensor mask_;
   const AttentionSettings& settings_;
 };
 
@@ -91,19 +124,19 @@ Index key_block_size(const Index& keys) {
 }
 
 /// Folds (maximum score, sum of weights, weighted sum of values), each relative to its own maximum.
-Combiner running_softmax() {
+Combiner running_softmax(DType type) {
   std::vector<Scalar> x;
-  for (int position = 0; position < 6; ++position) x.push_back(Scalar::argument(position, DType::f32));
+  for (int position = 0; position < 6; ++position) x.push_back(Scalar::argument(position, type));
   const Scalar first_leads = less(x[3], x[0]);
   const Scalar decay = exp(-abs(x[0] - x[3]));
   const Scalar first = select(first_leads, 1, decay);
   const Scalar second = select(first_leads, decay, 1);
   return {
-      {lowest, 0, 0},
+      {Scalar::constant(lowest_of(type), type), Scalar::constant(0, type), Scalar::constant(0, type)},
       {select(first_leads, x[0], x[3]), (x[1] * first) + (x[4] * second), (x[2] * first) + (x[5] * second)}};
 }
 
-/// Takes the attention's operands, its two results and the gradient of the first.
+/// Takes the queries, keys and values, the attention's two results, the gradient of the first, and any mask.
 class AttentionGradient : public Operator {
  public:
   explicit AttentionGradient(AttentionSettings settings) : settings_(std::move(settings)) {}
@@ -114,13 +147,17 @@ class AttentionGradient : public Operator {
 
   // Scores are [key, query] here, so that two of the three gradients read them along their rows.
   Tensors decompose(const Tensors& operands) const override {
-    const Problem p(operands, settings_);
-    const DType type = settings_.product_type;
-    const Tensor& output = operands[3];
-    const Tensor& log_sums = operands[4];
-    const Tensor g = cast(operands[5], type);
-    Graph& graph = g.graph();
+    const Problem p(operands, 6, settings_);
+    const DType type = p.factor;
     const Index& query_count = p.queries.size(1);
+    const Tensor& output = operands[3];
+    const Tensor log_sums = reshape(operands[4], join(p.heads, {query_count}));
+    const Tensor g = cast(operands[5], type);
+    if (g.shape() != with_entry(p.queries.shape(), 3, p.values.size(3)) || output.shape() != g.shape()) {
+      reject("attention of {} cannot have the output {} and the gradient {}", to_string(p.queries.shape()),
+             to_string(output.shape()), to_string(g.shape()));
+    }
+    Graph& graph = g.graph();
     const Shape pairs = join(p.heads, {p.keys.size(1), query_count});
 
     const auto pair_products = [&](const Tensor& by_key, const Tensor& by_query) {
@@ -137,7 +174,7 @@ class AttentionGradient : public Operator {
     const Tensor raw = pair_products(p.keys, p.queries);
     const Tensor weight_gradients = pair_products(p.values, g);
     const Tensor weights = compute(graph, pairs, [&](const Axes& i) {
-      const Scalar score = call(p.score_function(i, i[4], i[3]), std::vector{raw.at(i)});
+      const Scalar score = p.score(raw.at(i), i, i[4], i[3]);
       return masked(i, exp(score - log_sums.at(Problem::with_heads(i, {i[4]}))));
     });
     const Tensor raw_gradients = compute(graph, pairs, [&](const Axes& i) {
@@ -160,7 +197,7 @@ class AttentionGradient : public Operator {
                  [&](const Axes& i, const Axes& key) {
                    return raw_gradients(i[0], i[2], i[3], key[0], i[1]) * p.keys(i[0], key[0], i[2], i[4]);
                  });
-    const auto rounded = [&](const Tensor& x) { return cast(cast(x, type), DType::f32); };
+    const auto rounded = [&](const Tensor& x) { return cast(cast(x, type), operands[0].element()); };
     return {reshape(rounded(d_queries), p.queries.shape()), rounded(d_keys), rounded(d_values)};
   }
 
@@ -183,7 +220,8 @@ class Attention : public Operator {
 
   // Each block of keys has a softmax of its own, and a tuple reduction joins the blocks.
   Tensors decompose(const Tensors& operands) const override {
-    const Problem p(operands, settings_);
+    const Problem p(operands, 3, settings_);
+    const double lowest = lowest_of(p.wide);
     Graph& graph = p.queries.graph();
     const Index block = key_block_size(p.keys.size(1));
     const Index block_count = ceil_div(p.keys.size(1), block);
@@ -204,7 +242,7 @@ class Attention : public Operator {
     const Tensor scores = compute(graph, raw.shape(), [&](const Axes& i) {
       const Index key = key_at(i[4], i[5]);
       return select(Scalar::inside(join(p.visible(i[3], key), {exists(key)})),
-                    call(p.score_function(i, i[3], key), std::vector{raw.at(i)}), -infinity);
+                    p.score(raw.at(i), i, i[3], key, {exists(key)}), -infinity);
     });
     const Tensor peaks = max_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) {
       return scores.at(join(i, offset));
@@ -216,14 +254,14 @@ class Attention : public Operator {
     const Tensor totals = sum_over(graph, row_blocks, {block}, [&](const Axes& i, const Axes& offset) {
       return weights.at(join(i, offset));
     });
-    const Tensor operand = cast(weights, settings_.product_type);
+    const Tensor operand = cast(weights, p.factor);
     const Tensor sums =
         sum_over(graph, join(row_blocks, {features}), {block}, [&](const Axes& i, const Axes& offset) {
           return operand.at(join(drop_last(i), offset)) * key_side(p.values, i, offset[0], i[5]);
         });
 
     const Tensors joined = fold(
-        graph, join(rows, {features}), {block_count}, running_softmax(),
+        graph, join(rows, {features}), {block_count}, running_softmax(p.wide),
         [&](const Axes& i, const Axes& which) {
           // Stating which blocks are wholly masked lets the compiler skip them.
           const std::vector<Interval> pair{{i[3], i[3]}, {key_at(which[0], 0), key_at(which[0], block - 1)}};
@@ -239,18 +277,20 @@ class Attention : public Operator {
         compute(graph, {p.heads[0], p.queries.size(1), p.heads[1], p.group, features}, [&](const Axes& i) {
           const Scalar total = joined[1](i[0], i[2], i[3], i[1], 0);
           return cast(joined[2](i[0], i[2], i[3], i[1], i[4]) * select(equal(total, 0), 0, 1 / total),
-                      settings_.product_type);
+                      p.factor);
         });
     const Tensor log_sums = compute(graph, rows, [&](const Axes& i) {
       const Scalar total = joined[1].at(join(i, {0}));
-      return select(equal(total, 0), infinity, joined[0].at(join(i, {0})) + log(total));
+      return select(equal(total, 0), 0, joined[0].at(join(i, {0})) + log(total));
     });
-    return {reshape(cast(output, DType::f32), join(drop_last(p.queries.shape()), {features})), log_sums};
+    return {reshape(cast(output, operands[0].element()), join(drop_last(p.queries.shape()), {features})),
+            log_sums};
   }
 
   Tensors gradient(const Backward& backward) const override {
     Tensors operands = backward.operands;
-    operands.insert(operands.end(), {backward.results[0], backward.results[1], backward.result_gradients[0]});
+    operands.insert(operands.begin() + 3,
+                    {backward.results[0], backward.results[1], backward.result_gradients[0]});
     return apply_operator(AttentionGradient(settings_), operands);
   }
 
@@ -267,8 +307,23 @@ class Attention : public Operator {
 }  // namespace
 
 Tensor attention(const Tensor& queries, const Tensor& keys, const Tensor& values,
-                 const AttentionSettings& settings, const Tensor& /*mask*/) {
-  return apply_operator(Attention(settings), {queries, keys, values})[0];
+                 const AttentionSettings& settings, const Tensor& mask) {
+  return apply_operator(Attention(settings), with_mask({queries, keys, values}, mask))[0];
+}
+
+Attended attention_with_log_sums(const Tensor& queries, const Tensor& keys, const Tensor& values,
+                                 const AttentionSettings& settings, const Tensor& mask) {
+  const Tensors results = apply_operator(Attention(settings), with_mask({queries, keys, values}, mask));
+  return {results[0], reshape(results[1], {queries.size(0), queries.size(2), queries.size(1)})};
+}
+
+AttentionGradients attention_gradients(const Tensor& gradient, const Tensor& queries, const Tensor& keys,
+                                       const Tensor& values, const Attended& forward,
+                                       const AttentionSettings& settings, const Tensor& mask) {
+  const Tensors results =
+      apply_operator(AttentionGradient(settings),
+                     with_mask({queries, keys, values, forward.output, forward.log_sums, gradient}, mask));
+  return {results[0], results[1], results[2]};
 }
 
 }  // namespace vitrail

@@ -1,12 +1,10 @@
 #include "ops/elementwise.h"
 
-#include <cmath>
-#include <numbers>
-
 #include "graph/operator.h"
 #include "graph/print.h"
 #include "graph/rewrite.h"
 #include "ops/derivative.h"
+#include "ops/functions.h"
 #include "support/error.h"
 
 namespace vitrail {
@@ -37,7 +35,8 @@ class Elementwise : public Operator {
     Tensors gradients(count);
     for (int i = 0; i < count; ++i) {
       if (!backward.wanted[i]) continue;
-      const Tensor spread = apply_operator(Elementwise(cast(partials[i], DType::f32)), operands)[0];
+      const Scalar partial = cast(partials[i], arithmetic_type(operands[i].element()));
+      const Tensor spread = apply_operator(Elementwise(partial), operands)[0];
       gradients[i] = sum_to_shape(spread, operands[i].shape());
     }
     return gradients;
@@ -73,12 +72,7 @@ Tensor cast(const Tensor& x, DType type) {
                              : elementwise(x, [type](const Scalar& element) { return cast(element, type); });
 }
 
-Tensor gelu(const Tensor& x) {
-  // (1 + tanh(z)) / 2 is sigmoid(2z), which is cheaper and does not cancel in the negative tail.
-  const double slope = 2 * std::sqrt(2 / std::numbers::pi);
-  return elementwise(
-      x, [=](const Scalar& u) { return u * sigmoid(u * (slope + (u * u * (slope * 0.044715)))); });
-}
+Tensor gelu(const Tensor& x) { return elementwise(x, gelu_tanh); }
 
 Tensor full(Graph& graph, Shape shape, const Scalar& value) {
   return compute(graph, std::move(shape), [&](const Axes&) { return value; });

@@ -18,6 +18,9 @@ Tensor checked_indices(const Tensor& indices, const Index& size, IndexRange rang
 /// Replaces dimension `dim` with the dimensions of `indices`: ONNX's Gather, `index_select` and `embedding`.
 Tensor gather(const Tensor& x, const Tensor& indices, int dim, IndexRange range = IndexRange::wrapping);
 
+/// The gradient of an `unchecked` gather from a dimension `dim`, which is not negative, of `size` elements.
+Tensor gather_gradient(const Tensor& gradient, const Tensor& indices, int dim, const Index& size);
+
 /// Element i is `x` at i, with `indices[i]` along `dim`: ONNX's GatherElements and ATen's `gather`.
 Tensor gather_elements(const Tensor& x, const Tensor& indices, int dim,
                        IndexRange range = IndexRange::wrapping);

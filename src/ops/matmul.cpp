@@ -4,6 +4,7 @@
 
 #include "graph/operator.h"
 #include "graph/print.h"
+#include "ops/element_types.h"
 #include "ops/elementwise.h"
 #include "ops/movement.h"
 #include "support/error.h"
@@ -20,16 +21,15 @@ class Matmul : public Operator {
   explicit Matmul(MatmulSettings settings) : settings_(settings) {}
 
   std::string describe() const override {
-    static constexpr std::array roles{"forward", "input gradient", "weight gradient"};
     return fmt::format("matmul{{{}{}, {}, {}}}", settings_.transpose_left ? 't' : 'n',
-                       settings_.transpose_right ? 't' : 'n',
-                       roles.at(static_cast<std::size_t>(settings_.role)), name_of(settings_.product_type));
+                       settings_.transpose_right ? 't' : 'n', name_of(settings_.role),
+                       name_of(settings_.product_type));
   }
 
   Tensors decompose(const Tensors& operands) const override {
     const bool narrows = settings_.product_type != DType::f32 && is_float(operands[0].element());
-    const Tensor left = narrows ? cast(operands[0], settings_.product_type) : operands[0];
-    const Tensor right = narrows ? cast(operands[1], settings_.product_type) : operands[1];
+    const Tensor left = as_factor(operands[0], settings_.product_type);
+    const Tensor right = as_factor(operands[1], settings_.product_type);
     const int left_inner = settings_.transpose_left ? -2 : -1;
     const int right_inner = settings_.transpose_right ? -1 : -2;
     if (left.rank() < 2 || right.rank() < 2 || left.size(left_inner) != right.size(right_inner)) {
@@ -89,7 +89,22 @@ class Matmul : public Operator {
 
 }  // namespace
 
+std::string_view name_of(ProductRole role) {
+  static constexpr std::array names{"forward", "input gradient", "weight gradient"};
+  return names.at(static_cast<std::size_t>(role));
+}
+
 Tensor matmul(const Tensor& left, const Tensor& right, MatmulSettings settings, const Tensor& bias) {
+  if (left.rank() == 1) {
+    settings.transpose_left = false;
+    const Tensor row = matmul(reshape(left, {1, left.size(0)}), right, settings, bias);
+    return reshape(row, spliced(row.shape(), row.rank() - std::min(right.rank(), 2), {}));
+  }
+  if (right.rank() == 1) {
+    settings.transpose_right = false;
+    const Tensor column = matmul(left, reshape(right, {right.size(0), 1}), settings, bias);
+    return reshape(column, drop_last(column.shape()));
+  }
   return apply_operator(Matmul(settings), bias ? Tensors{left, right, bias} : Tensors{left, right})[0];
 }
 

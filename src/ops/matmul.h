@@ -6,6 +6,7 @@ namespace vitrail {
 
 /// Which product of a training step this is. With the node's label, it identifies the product.
 enum class ProductRole : std::uint8_t { forward, input_gradient, weight_gradient };
+std::string_view name_of(ProductRole role);
 
 struct MatmulSettings {
   bool transpose_left = false;

@@ -44,6 +44,13 @@ struct ResizeSettings {
 ResizeSettings upsample_settings(Interpolation interpolation, bool align_corners = false,
                                  bool antialias = false, bool exact = false);
 
+/// The weight of an element at `distance`, which is not negative, in linear or cubic interpolation.
+Scalar filter_weight(Interpolation interpolation, const Scalar& distance, double cubic_coefficient);
+/// The distance from which that weight is zero.
+constexpr int filter_radius(Interpolation interpolation) {
+  return interpolation == Interpolation::cubic ? 2 : 1;
+}
+
 /// Interpolated integers are rounded and saturate.
 Tensor resize(const Tensor& x, const std::vector<ResizeAxis>& axes, const ResizeSettings& settings = {});
 Tensor resize_gradient(const Tensor& gradient, const Shape& input_shape, const std::vector<ResizeAxis>& axes,

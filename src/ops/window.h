@@ -38,17 +38,15 @@ struct WindowAxis {
   }
 };
 
-/// A window over the last dimensions of a given shape.
+/// A window over the last dimensions of a tensor.
 struct Sliding {
-  /// Rejects lists of the wrong length, steps below 1, and a kernel that is larger than the padded input.
-  Sliding(const Shape& shape, const Shape& kernel, const Window& window);
-
   Shape leading;  ///< The sizes of the dimensions that the window does not slide over.
   std::vector<WindowAxis> axes;
 
   int rank() const { return static_cast<int>(axes.size()); }
   /// One member of each axis, as in `each(&WindowAxis::output)`.
   Shape each(Index WindowAxis::* member) const;
+  Shape input_shape() const { return join(leading, each(&WindowAxis::input)); }
   Shape output_shape() const { return join(leading, each(&WindowAxis::output)); }
 
   /// `position` with its last indices moved to the input element that the first of `taps` read there.
@@ -57,11 +55,19 @@ struct Sliding {
   std::vector<Index> inside(const Axes& source) const;
 };
 
-/// The lists of `window` written out for a kernel. `input` and `output` are left at 0.
-std::vector<WindowAxis> window_axes(const Shape& kernel, const Window& window);
+/// Rejects lists of the wrong length, steps below 1, and a kernel that is larger than the padded input.
+Sliding slide(const Shape& shape, const Shape& kernel, const Window& window);
 
-/// Reads the element at `position` of a window's output, for one tap, and zero unless `valid` holds.
-/// `position` ends with the window's dimensions, and `taps` with the further reduction axes.
+/// For a window whose output has the shape `output`, which may be any.
+Sliding slide_onto(const Shape& shape, const Shape& kernel, const Window& window, const Shape& output);
+
+/// The shape whose last dimensions, with `extra` (a list like the window's) removed from their ends, are just
+/// large enough for `output`.
+Shape shape_before_sliding(const Shape& output, const Shape& kernel, const Window& window,
+                           const Shape& extra);
+
+/// The term of one tap at one `position` of a window's output, which is zero unless `valid` holds. `taps`
+/// ends with the further reduction axes.
 using TapTerm =
     std::function<Scalar(const Axes& position, const Axes& taps, const std::vector<Index>& valid)>;
 
