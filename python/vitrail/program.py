@@ -1,0 +1,102 @@
+"""Compiles and runs ONNX models."""
+
+import os
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from vitrail import _native
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+class ModelMessage(Protocol):
+    """An `onnx.ModelProto`."""
+
+    def SerializeToString(self) -> bytes: ...  # noqa: N802
+
+
+ModelSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | ModelMessage
+
+
+class TensorInfo(NamedTuple):
+    """An input or an output, as the model's file declares it. What it leaves out is None."""
+
+    name: str
+    dtype: str | None
+    """NumPy's name for the element type."""
+    shape: tuple[int | str | None, ...] | None
+    """A dynamic dimension appears as its name."""
+
+
+class Program:
+    """A model that `vitrail.compile` has made ready to call. Threads may call it at the same time."""
+
+    def __init__(self, session: _native.Session) -> None:
+        self._session = session
+        self.inputs = [TensorInfo(*port) for port in session.inputs()]
+        self.outputs = [TensorInfo(*port) for port in session.outputs()]
+
+    def __call__(self, /, *arrays: object, **named: object) -> "list[NDArray[Any]]":
+        """Runs the model, and returns its outputs in order, as NumPy arrays.
+
+        The inputs are NumPy or DLPack arrays, by position, by name, or in one dict. A contiguous one is not
+        copied. A wrong name, type or shape raises `UserError`.
+        """
+        if len(arrays) == 1 and isinstance(arrays[0], dict) and not named:
+            return self._session.run((), arrays[0])
+        return self._session.run(arrays, named)
+
+    def explain(
+        self,
+        inputs: Mapping[str, object] | None = None,
+        *,
+        sizes: Mapping[str, int] | None = None,
+        measure: bool = False,
+    ) -> str:
+        """Describes the program for these inputs: its fused groups, tiles, schedule and memory.
+
+        Inputs that are left out are zeros, with `sizes` for their dynamic dimensions. With `measure`, it runs
+        the model, and shows measured times beside the modelled ones.
+        """
+        return self._session.explain(dict(inputs or {}), dict(sizes or {}), measure)
+
+    @property
+    def compilations(self) -> int:
+        """How many programs have been compiled for the model so far, or loaded from the cache."""
+        return self._session.compilations()
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(info.name for info in infos) for infos in (self.inputs, self.outputs))
+        return f"<vitrail.Program ({inputs}) -> ({outputs})>"
+
+
+def compile(
+    model: ModelSource,
+    *,
+    precision: str = "fp32",
+    device: str = "cpu",
+    threads: int | None = None,
+    hardware: str | None = None,
+    seed: int = 0,
+) -> Program:
+    """Compiles an ONNX model, given as a path, as a file's bytes or as an `onnx.ModelProto`.
+
+    A model with dynamic dimensions is checked now, and compiled when it is first called. A bad file or option
+    raises `UserError`, which lists all unsupported operators at once.
+
+    Args:
+        precision: "fp32" keeps the model's own types; "bf16" rounds the operands of fp32 products.
+        device: "cpu".
+        threads: By default, one for each core that the process may use.
+        hardware: A processor to simulate. There is none yet.
+        seed: Decides the noise of simulated hardware.
+    """
+    options = _native.Options(precision, device, threads, hardware, seed)
+    if isinstance(model, str | os.PathLike):
+        return Program(_native.Session.read(model, options))
+    if isinstance(model, bytes | bytearray | memoryview):
+        return Program(_native.Session.parse(bytes(model), options))
+    if not hasattr(model, "SerializeToString"):
+        raise TypeError(f"the model must be a path, bytes or an onnx.ModelProto, not {type(model).__name__}")
+    return Program(_native.Session.parse(model.SerializeToString(), options))

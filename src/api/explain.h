@@ -1,0 +1,22 @@
+#pragma once
+
+#include "api/session.h"
+
+namespace vitrail {
+
+/// What a model compiles to for some arguments.
+struct ModelExplanation {
+  std::shared_ptr<const Program> program;
+  std::shared_ptr<const Timetable> timetable;
+  Timeline timeline;         ///< Of the fastest of a few runs; empty unless measured.
+  double hertz = 0;          ///< Turns modelled cycles into seconds.
+  int64_t memory_bytes = 0;  ///< The folded weights, the arena and the scratch.
+  std::string text;  ///< The inputs and outputs, and the program's groups, tiles, schedule and memory.
+};
+
+ModelExplanation explain(Session& session, const Arguments& arguments, bool measure);
+
+/// Such as `x f32[1, 3]`.
+std::string describe(const std::string& name, DType type, std::span<const int64_t> shape);
+
+}  // namespace vitrail
