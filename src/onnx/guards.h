@@ -9,7 +9,7 @@ namespace vitrail::onnx {
 
 /// What an imported graph takes for granted about its arguments.
 struct Guards {
-  /// Of each argument. A dimension is a constant or one symbol.
+  /// Of each argument. A dimension is a constant, or one symbol, which is at least 1.
   std::vector<TensorType> types;
   std::set<Index> zero;
   std::set<Index> nonzero;

@@ -11,8 +11,8 @@ enum class Sizes : std::uint8_t {
 };
 
 struct Imported {
-  /// Its inputs are the model's, in order, and so are its returned outputs. Its constants keep the model's
-  /// file mapped.
+  /// Its inputs are the model's, in order, and so are its returned outputs. Its constants share the
+  /// model's memory.
   Graph graph;
   Guards guards;
 

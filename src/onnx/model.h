@@ -34,9 +34,9 @@ struct FlatGraph;
 /// unsupported.
 class Model {
  public:
-  /// Maps the file. External data must lie in its folder.
+  /// External data must lie in the file's folder. Large files of it stay mapped, and nothing else does.
   static Model read(const Path& path);
-  /// Copies the bytes. Without a folder, external data is refused.
+  /// Without a folder, external data is refused.
   static Model parse(std::span<const std::byte> bytes, const std::optional<Path>& folder = {});
 
   /// What a caller gives, in order.
