@@ -10,7 +10,10 @@
 #include "compiler/cache.h"
 #include "compiler/cpu/codegen.h"
 #include "compiler/simplify/inline.h"
+#include "compiler/simplify/layout.h"
+#include "compiler/simplify/long_sums.h"
 #include "compiler/simplify/recompute.h"
+#include "compiler/tiling/stage.h"
 #include "graph/print.h"
 #include "graph/transform.h"
 #include "graph/verify.h"
@@ -92,16 +95,21 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   verify(graph);
   PassLog log;
   Graph simple = log.checked("lowered", lower(graph));
-  simple = log.checked("views", inline_views(simple));
+  simple = log.checked("layouts", choose_layouts(simple, options.machine));
   if (options.fusion) simple = log.checked("registers", inline_single_uses(simple));
   simple = log.checked("recomputed", recompute_cheap_values(simple));
-  simple = log.checked("staged", stage_products(separate_outputs(simple), options.machine));
+  simple = log.checked("staged", stage_operands(separate_outputs(simple), options.machine));
+  if (!simple.symbols().empty()) simple = log.checked("widened", widen_dynamic_sums(simple, options.machine));
   verify(simple);
 
   const PrimitiveGraph primitives(std::move(simple), options.machine);
   Tiler tiler(options);
   const std::vector<Group> groups = options.fusion ? fuse(primitives, tiler) : unfused(primitives);
-  return log.checked("kernels", plan_steps(primitives, groups, tiler, options));
+  Draft draft = plan_steps(primitives, groups, tiler, options);
+  for (const Output& output : graph.outputs()) {
+    if (!output.overwrites) draft.plan.outputs.push_back(graph.type(output.value));
+  }
+  return log.checked("kernels", std::move(draft));
 }
 
 Plan compile_plan(const Graph& graph, const CompileOptions& options) {

@@ -27,6 +27,20 @@ Interval factor_bounds(const Factor& factor, std::span<const Interval> axes) {
   return {apply(factor.kind, a.low, b.low), apply(factor.kind, a.high, b.high)};
 }
 
+/// (g x + r) / (g d) is x / d, if r stays below g.
+Index quotient_of_digits(const Index& a, int64_t divisor, std::span<const Interval> ranges) {
+  for (const Index::Term& term : a.terms()) {
+    const int64_t base = term.coefficient;
+    if (base <= 1 || base >= divisor || divisor % base != 0) continue;
+    Index low_digits = a.constant_part() - (floor_div(a.constant_part(), base) * base);
+    for (const Index::Term& other : a.terms()) low_digits += other.coefficient % base == 0 ? 0 : Index(other);
+    const Interval range = bounds(low_digits, ranges);
+    if (is_nonnegative(range.low) && is_nonnegative(base - 1 - range.high))
+      return quotient_of_digits((a - low_digits) / base, divisor / base, ranges);
+  }
+  return a / divisor;
+}
+
 Index simplify_factor(const Factor& factor, std::span<const Index> extents) {
   if (!factor.operands) {
     const bool single = factor.variable.kind == Variable::Kind::axis && extents[factor.variable.id] == 1;
@@ -36,7 +50,7 @@ Index simplify_factor(const Factor& factor, std::span<const Index> extents) {
   const Index b = simplify(factor.operands->second, extents);
   const std::vector<Interval> ranges = whole_ranges(extents);
   if (factor.kind == Factor::Kind::quotient) {
-    const Index quotient = a / b;
+    const Index quotient = b.is_constant() ? quotient_of_digits(a, b.constant_part(), ranges) : a / b;
     const Interval range = bounds(quotient, ranges);
     return range.low == range.high ? range.low : quotient;
   }

@@ -46,12 +46,13 @@ struct Input {
   std::optional<HostTensor> constant;
 };
 
-/// A storage order that suits a matrix product. It concerns the last two dimensions, and changes no value.
+/// A storage order that suits a matrix product. It concerns the last dimensions, and changes no value.
 struct Packing {
   /// 0 for a left operand: [row, depth], with each row padded to whole groups. Otherwise a right operand,
   /// [depth, column], is stored as [column / panel, depth / group, column % panel, depth % group].
   int panel = 0;
   int group = 1;
+  int depth_rank = 1;  ///< A right operand's depth may be several dimensions. Groups run along the last.
 };
 
 /// Result r at each point of the parallel axes is `terms[r]`, folded over the reduction axes if there are

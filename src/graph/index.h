@@ -45,6 +45,7 @@ class Index {
 
   Index(int64_t constant = 0) : constant_(constant) {}
   Index(Variable variable);
+  explicit Index(Term term) : Index(0, {std::move(term)}) {}
   static Index symbol(int id) { return Variable{Variable::Kind::symbol, id}; }
   static Index axis(int id) { return Variable{Variable::Kind::axis, id}; }
   static Index counter(int id) { return Variable{Variable::Kind::counter, id}; }

@@ -64,6 +64,23 @@ Scalar rewrite_indices(const Scalar& root, const IndexRule& rule) {
   return rewrite_positions_and_conditions(root, rule, rule);
 }
 
+Scalar assume(const Scalar& root, const std::function<bool(const Index&)>& holds) {
+  return rewrite_positions_and_conditions(root, std::identity(),
+                                          [&](const Index& condition) { return holds(condition) ? 0 : condition; });
+}
+
+std::vector<Index> loose_indices(std::span<const Scalar> roots) {
+  std::vector<Index> found;
+  for (const Scalar& part : subexpressions(roots)) {
+    if (part.op() == Op::index || part.op() == Op::inside) found.push_back(part.index());
+    const Access& access = part.access();
+    found.insert(found.end(), access.valid.begin(), access.valid.end());
+    // A gather tests its index against the dimension's size.
+    for (const int dim : access.lookups) found.push_back(access.indices[dim]);
+  }
+  return found;
+}
+
 Scalar compose(const Scalar& root, std::span<const Index> indices) {
   return rewrite_indices(root, [&](const Index& index) { return compose(index, indices); });
 }

@@ -17,6 +17,12 @@ Scalar rewrite(const Scalar& root, const std::function<Scalar(const Scalar&)>& r
 /// Changes every index expression: in loads, in validity conditions and in the leaves.
 Scalar rewrite_indices(const Scalar& root, const std::function<Index(const Index&)>& rule);
 
+/// Drops the validity conditions and masks for which `holds` is true.
+Scalar assume(const Scalar& root, const std::function<bool(const Index&)>& holds);
+
+/// Every index expression that is no part of a load's position: conditions, and the leaves.
+std::vector<Index> loose_indices(std::span<const Scalar> roots);
+
 /// Puts `indices[i]` in the place of axis i.
 Scalar compose(const Scalar& root, std::span<const Index> indices);
 

@@ -2,6 +2,8 @@
 
 #include <llvm/IR/Module.h>
 
+#include "compiler/tiling/strides.h"
+
 namespace vitrail::cpu {
 namespace {
 
@@ -225,6 +227,15 @@ Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& 
   return {pointer, mask};
 }
 
+Value* Emitter::zeros(int64_t bytes) {
+  llvm::Type* array = llvm::ArrayType::get(ir.getInt8Ty(), bytes);
+  auto* global = llvm::cast<llvm::GlobalVariable>(function_->getParent()->getOrInsertGlobal("zeros" + std::to_string(bytes), array));
+  global->setInitializer(llvm::Constant::getNullValue(array));
+  global->setLinkage(llvm::GlobalValue::PrivateLinkage);
+  global->setAlignment(llvm::Align(machine.caches[0].line_bytes));
+  return global;
+}
+
 void Emitter::prefetch(Value* pointer) {
   constexpr int for_reading = 0;
   constexpr int second_level = 2;
@@ -247,10 +258,43 @@ void Emitter::store_vector(Value* vector, Value* pointer, Value* mask) {
   }
 }
 
+Value* Emitter::load_shuffled(const Access& access, const Lanes& lanes, llvm::Type* vector) {
+  const Index position = kernel.offset_of(access);
+  if (lanes.width == 0 || !access.lookups.empty() || stride_along(position, lanes.axis) == Index(1)) return nullptr;
+  const std::optional<std::vector<int64_t>> offsets = lane_offsets(position, lanes.axis, lanes.width);
+  if (!offsets) return nullptr;
+  const auto [lowest, highest] = std::ranges::minmax(*offsets);
+  const int span = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::max<int64_t>(highest - lowest + 1, lanes.width))));
+  // An element is loaded if the first lane that wants it is active. Active lanes come first.
+  std::vector<int> element_of(lanes.width);
+  std::vector<int> lane_of(span, lanes.width);
+  for (int lane = lanes.width - 1; lane >= 0; --lane) {
+    element_of[lane] = static_cast<int>((*offsets)[lane] - lowest);
+    lane_of[element_of[lane]] = lane;
+  }
+  const bool repeats = std::ranges::count(lane_of, lanes.width) > span - lanes.width;
+  llvm::Type* flags = type(DType::boolean, lanes.width);
+  Value* active = lanes.mask != nullptr ? lanes.mask : llvm::Constant::getAllOnesValue(flags);
+  Value* valid = ir.getTrue();
+  for (const Index& condition : access.valid) {
+    const bool varies = has(axes_in(condition), lanes.axis);
+    if (varies && repeats) return nullptr;
+    Value*& all = varies ? active : valid;
+    all = ir.CreateAnd(inside(condition, lanes), all);
+  }
+  Value* mask = ir.CreateShuffleVector(active, llvm::Constant::getNullValue(flags), lane_of);
+  if (!access.valid.empty()) mask = ir.CreateSelect(valid, mask, llvm::Constant::getNullValue(mask->getType()));
+  Value* first = offset(address(access), constant(lowest), kernel.buffers[access.value].type);
+  return ir.CreateShuffleVector(load_vector(llvm::FixedVectorType::get(vector->getScalarType(), span), first, mask),
+                                element_of);
+}
+
 Value* Emitter::load(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes) {
   const DType element = kernel.buffers[access.value].type;
   llvm::Type* stored = type(element == DType::boolean ? DType::u8 : element, lanes.width);
   llvm::Constant* zero = llvm::Constant::getNullValue(stored);
+  if (Value* value = load_shuffled(access, lanes, stored))
+    return element == DType::boolean ? ir.CreateICmpNE(value, zero) : value;
   const Place place = locate(access, lookups, lanes);
   Value* value = nullptr;
   if (width_of(place.pointer) > 0) {

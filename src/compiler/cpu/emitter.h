@@ -51,6 +51,8 @@ class Emitter {
   Value* offset(Value* pointer, Value* elements, DType element);
   Value* load(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes);
   void store(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes, Value* value);
+  /// At least this many bytes of zeros.
+  Value* zeros(int64_t bytes);
   /// Asks for a line to be brought into the second cache level. Any address will do.
   void prefetch(Value* pointer);
   /// A contiguous vector; inactive lanes read as zero.
@@ -70,6 +72,8 @@ class Emitter {
     Value* mask = nullptr;
   };
   Place locate(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes);
+  /// Null unless the elements are near enough to load together and rearrange.
+  Value* load_shuffled(const Access& access, const Lanes& lanes, llvm::Type* vector);
   Value* factor(const Index::Factor& part, const Lanes& lanes);
   /// Splats one of two values if only the other is a vector.
   std::pair<Value*, Value*> matched(Value* a, Value* b);

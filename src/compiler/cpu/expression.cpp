@@ -201,15 +201,32 @@ void ExpressionEmitter::hoist(std::span<const Scalar> roots) {
   }
 }
 
+void ExpressionEmitter::hoist(std::span<const kernel::Store> stores, Mask axes) {
+  for (const kernel::Store& each : stores) {
+    for (const Scalar& load : loads_in(each.values)) {
+      if ((load.axes() & axes) == 0 && load.operands().empty()) emit(load);
+    }
+  }
+}
+
 void ExpressionEmitter::store(const Scalar& target, Value* value) {
   e_.store(target.access(), operands_of(target), lanes_, value);
 }
 
+void ExpressionEmitter::store(std::span<const kernel::Store> stores) {
+  for (const kernel::Store& each : stores) {
+    for (const Scalar& value : each.values) emit(value);
+  }
+  for (const kernel::Store& each : stores) {
+    for (std::size_t i = 0; i < each.values.size(); ++i) store(each.targets[i], emit(each.values[i]));
+  }
+}
+
 std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first,
                             const std::vector<Value*>& second) {
-  ExpressionEmitter function(e, {-1, width_of(first[0])});
-  function.arguments_ = first;
-  function.arguments_.insert(function.arguments_.end(), second.begin(), second.end());
+  std::vector<Value*> arguments = first;
+  arguments.insert(arguments.end(), second.begin(), second.end());
+  ExpressionEmitter function({e, {}}, {-1, width_of(first[0])}, std::move(arguments));
   std::vector<Value*> results;
   for (const Scalar& part : combiner.combine) results.push_back(function.vector(part));
   return results;

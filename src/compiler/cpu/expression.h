@@ -11,18 +11,22 @@ namespace vitrail::cpu {
 class ExpressionEmitter {
  public:
   ExpressionEmitter(Emitter& emitter, Lanes lanes) : e_(emitter), lanes_(lanes) {}
-  /// Starts from what `outer` has emitted, which must all be scalars.
-  ExpressionEmitter(const ExpressionEmitter& outer, Lanes lanes)
-      : e_(outer.e_), lanes_(lanes), known_(outer.known_) {}
+  /// Starts from what `outer` has emitted, which must all be scalars or be on the same lanes.
+  ExpressionEmitter(const ExpressionEmitter& outer, Lanes lanes, std::vector<Value*> arguments = {})
+      : e_(outer.e_), lanes_(lanes), arguments_(std::move(arguments)), known_(outer.known_) {}
 
   /// A vector of the lanes' width.
   Value* vector(const Scalar& x) { return e_.splat(emit(x), lanes_.width); }
   Value* emit(const Scalar& x);
   /// Emits the parts of `roots` that do not vary along the lanes, so that a loop along them need not.
   void hoist(std::span<const Scalar> roots);
+  /// Emits the loads in these stores' values that do not vary along `axes`.
+  void hoist(std::span<const kernel::Store> stores, Mask axes);
 
   /// Writes to the place that the load `target` reads.
   void store(const Scalar& target, Value* value);
+  /// Does stores that have no combiner. All values are read before any is stored.
+  void store(std::span<const kernel::Store> stores);
 
  private:
   Value* compute(const Scalar& x);
@@ -34,9 +38,6 @@ class ExpressionEmitter {
   Lanes lanes_;
   std::vector<Value*> arguments_;
   std::unordered_map<Digest, Value*> known_;
-
-  friend std::vector<Value*> combine(Emitter& e, const Combiner& combiner, const std::vector<Value*>& first,
-                                     const std::vector<Value*>& second);
 };
 
 /// Applies a combiner to two tuples of equal width.

@@ -6,6 +6,7 @@
 namespace vitrail::cpu {
 
 void emit(Emitter& e, const kernel::Sweep& sweep);
+void emit(Emitter& e, const kernel::Fold& fold);
 void emit(Emitter& e, const kernel::Pack& pack);
 void emit(Emitter& e, const kernel::Product& product);
 void emit(Emitter& e, const kernel::Order& order);

@@ -51,6 +51,7 @@ class Fuser {
   bool try_merge(const std::vector<int>& nodes) {
     std::vector<int> groups;
     for (const int node : nodes) {
+      if (source_.primitives[node].is_constant != source_.primitives[nodes[0]].is_constant) return false;
       if (std::ranges::count(groups, partition_.group_of(node)) == 0)
         groups.push_back(partition_.group_of(node));
     }

@@ -18,7 +18,7 @@ double growth_in_gap(const PrimitiveGraph& source, std::span<const int> early, s
   const auto in = [](std::span<const int> part, int node) { return std::ranges::binary_search(part, node); };
   const auto producer = [&](ValueId value) { return source.graph.producer_index(value); };
   const auto is_temporary = [&](ValueId value) {
-    return source.primitives[producer(value)].kind != Primitive::Kind::input;
+    return source.producer(value).kind != Primitive::Kind::input && !source.producer(value).is_constant;
   };
   // The group runs as soon as it can: at the early part, unless the late part needs something from the gap.
   const bool waits = std::ranges::any_of(late, [&](int node) {

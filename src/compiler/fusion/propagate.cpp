@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "compiler/fusion/halos.h"
+
 namespace vitrail {
 namespace {
 
@@ -21,6 +23,7 @@ class AxisSets {
     Mask members = 0;
     Mask after_reduction = 0;  ///< Members that need a reduction over it to be complete.
     bool whole = false;
+    bool slides = false;  ///< Joined through a window.
   };
 
   explicit AxisSets(const TileGraph& group) {
@@ -44,6 +47,7 @@ class AxisSets {
   static void unite(Set& a, Set& b) {
     if (&a == &b) return;
     a.whole |= b.whole || (a.members & b.members) != 0;
+    a.slides |= b.slides;
     a.members |= b.members;
     a.after_reduction |= b.after_reduction;
     b.parent = a.parent;
@@ -52,7 +56,7 @@ class AxisSets {
   static bool can_unite_freely(const Set& a, const Set& b) {
     return ((a.members & b.members) | (a.members & b.after_reduction) | (b.members & a.after_reduction)) ==
                0 &&
-           a.whole == b.whole;
+           a.whole == b.whole && !a.slides && !b.slides;
   }
 
  private:
@@ -63,7 +67,8 @@ class AxisSets {
 void add_members(TileGraph& group, const PrimitiveGraph& source, std::span<const int> nodes) {
   const auto add_tensor = [&](ValueId value, int producer, bool stored) {
     group.tensors.push_back(
-        {value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value]});
+        {value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value],
+         source.producer(value).is_constant ? source.constant_bytes : 0});
   };
   for (int m = 0; m < nodes.size(); ++m) {
     TileGraph::Member member{.node = nodes[m], .primitive = &source.primitives[nodes[m]]};
@@ -93,10 +98,14 @@ bool join_along_edges(const TileGraph& group, AxisSets& sets) {
       if (producer < 0) continue;
       if (!read.affine && group.members[m].primitive->product) return false;
       for (int dim = 0; dim < read.axis_of_dim.size(); ++dim) {
-        if (read.axis_of_dim[dim] < 0) {
-          sets.of(producer, dim).whole = true;
-        } else {
+        const auto sliding = std::ranges::find(read.sliding, dim, &Read::Sliding::dim);
+        if (read.axis_of_dim[dim] >= 0) {
           AxisSets::unite(sets.of(producer, dim), sets.of(m, read.axis_of_dim[dim]));
+        } else if (sliding != read.sliding.end() && passes_tiles(read, *sliding)) {
+          sets.of(producer, dim).slides = true;
+          AxisSets::unite(sets.of(producer, dim), sets.of(m, sliding->axis));
+        } else {
+          sets.of(producer, dim).whole = true;
         }
       }
     }
@@ -132,9 +141,7 @@ bool number_axes(TileGraph& group, AxisSets& sets) {
     const AxisSets::Set& set = sets.of(m, axis);
     const auto [entry, added] = numbers.emplace(set.parent, static_cast<int>(group.axes.size()));
     if (added) {
-      group.axes.push_back({.extent = primitive.compute.extents[axis],
-                            .size = primitive.sizes[axis],
-                            .members = set.members,
+      group.axes.push_back({.members = set.members,
                             .sequential = !set.whole && (set.members & set.after_reduction) == 0});
     }
     return entry->second;
@@ -174,14 +181,18 @@ void add_alignments(TileGraph& group, const TileGraph::Member& member, int lanes
   const Primitive& primitive = *member.primitive;
   const auto require = [&](int64_t TileGraph::Axis::* field, int own, int64_t multiple) {
     if (own < 0 || member.axis_of[own] < 0) return;
-    int64_t& current = group.axes[member.axis_of[own]].*field;
-    current = field == &TileGraph::Axis::rows ? std::max(current, multiple) : std::lcm(current, multiple);
+    TileGraph::Axis& axis = group.axes[member.axis_of[own]];
+    if (has(member.shifted, own)) {
+      axis.parallel &= field != &TileGraph::Axis::alignment || multiple == 1;
+      return;
+    }
+    axis.*field = field == &TileGraph::Axis::rows ? std::max(axis.*field, multiple) : std::lcm(axis.*field, multiple);
   };
   require(&TileGraph::Axis::lanes, primitive.lane_axis, lanes);
   if (const auto& product = primitive.product) {
     require(&TileGraph::Axis::alignment, product->column_axis, product->tile.vectors * lanes);
-    require(&TileGraph::Axis::alignment, product->depth_axis, product->dot.group);
-    require(&TileGraph::Axis::rows, product->row_axis, product->tile.rows);
+    require(&TileGraph::Axis::alignment, product->depth_order.back(), product->dot.group);
+    require(&TileGraph::Axis::rows, product->inner_row_axis(), product->tile.rows);
   }
   if (const auto& packing = primitive.compute.packing) {
     const int last = primitive.compute.rank - 1;
@@ -191,24 +202,40 @@ void add_alignments(TileGraph& group, const TileGraph::Member& member, int lanes
     if (packing->panel == 0 || primitive.transposes())
       require(&TileGraph::Axis::lanes, depth, lanes * packing->group);
   }
+  // The iterations of a loop would compute a halo twice, and a reduction would count it twice.
+  for (const int own : Bits{member.shifted}) group.axes[member.axis_of[own]].sequential = false;
+}
+
+TileGraph::Use describe_use(const TileGraph& group, int m, int tensor, Mask own_axes,
+                            const std::vector<Read::Sliding>& slidings) {
+  const TileGraph::Member& member = group.members[m];
+  TileGraph::Use use{m, tensor};
+  for (const int own : Bits{own_axes}) use.axes |= bit(member.axis_of[own]);
+  for (const Read::Sliding& sliding : slidings) {
+    use.halos.push_back({member.axis_of[sliding.axis], sliding.window.after(member.windows[sliding.axis]), sliding.size});
+    own_axes &= ~(bit(sliding.axis) | sliding.taps);
+  }
+  for (const int own : Bits{own_axes & member.shifted})
+    use.halos.push_back({member.axis_of[own], member.windows[own], member.primitive->sizes[own]});
+  for (const int own : Bits{own_axes & ~member.shifted}) use.tiled_axes |= bit(member.axis_of[own]);
+  return use;
 }
 
 void add_uses(TileGraph& group, int m) {
   const TileGraph::Member& member = group.members[m];
-  const auto group_axes = [&](Mask own) {
-    Mask axes = 0;
-    for (const int axis : Bits{own}) axes |= bit(member.axis_of[axis]);
-    return axes;
-  };
+  const std::optional<ProductForm>& product = member.primitive->product;
   for (const Read& read : member.primitive->reads) {
-    group.uses.push_back({m, group.tensor_of(read.access.value), group_axes(read.axes),
-                          read.unit_axis < 0 ? -1 : member.axis_of[read.unit_axis], false});
+    const int tensor = group.tensor_of(read.access.value);
+    TileGraph::Use& use = group.uses.emplace_back(describe_use(group, m, tensor, read.axes, read.sliding));
+    use.unit_axis = read.unit_axis < 0 ? -1 : member.axis_of[read.unit_axis];
+    use.streamed = product && read.access.value == product->right.access().value && group.tensors[tensor].producer < 0;
   }
   const int rank = member.primitive->compute.rank;
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {
     if (group.tensors[tensor].producer != m) continue;
-    group.uses.push_back(
-        {m, tensor, group_axes(first_bits(rank)), rank == 0 ? -1 : member.axis_of[rank - 1], true});
+    TileGraph::Use& use = group.uses.emplace_back(describe_use(group, m, tensor, first_bits(rank), {}));
+    use.unit_axis = rank == 0 ? -1 : member.axis_of[rank - 1];
+    use.writes = true;
   }
 }
 
@@ -226,6 +253,7 @@ std::optional<TileGraph> propagate_tiles(const PrimitiveGraph& source, std::span
   if (!join_along_edges(group, sets)) return std::nullopt;
   join_along_shared_operands(group, sets);
   if (!number_axes(group, sets)) return std::nullopt;
+  for (const int axis : Bits{add_halos(group)}) group.axes[axis].sequential = false;
   for (int axis = 0; axis < group.axes.size(); ++axis) classify_axis(group, axis);
   for (int m = 0; m < group.members.size(); ++m) {
     add_alignments(group, group.members[m], machine.lanes());

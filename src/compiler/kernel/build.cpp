@@ -1,3 +1,4 @@
+#include "compiler/kernel/collapse.h"
 #include "compiler/kernel/build.h"
 
 #include <algorithm>
@@ -13,8 +14,8 @@ using Member = TileGraph::Member;
 /// The part of each of a member's axes that the current tile covers.
 std::vector<Interval> tile_of(const Frame& frame, const Member& member, Mask entered) {
   std::vector<Interval> intervals;
-  for (const int axis : member.axis_of) {
-    const Range& range = frame.range(axis, entered);
+  for (int own = 0; own < member.axis_of.size(); ++own) {
+    const Range range = frame.range(member, own, entered);
     intervals.push_back({range.origin, range.origin + range.extent.size - 1});
   }
   return intervals;
@@ -139,6 +140,7 @@ BuiltKernel build_kernel(const PrimitiveGraph& source, const TileGraph& group, c
   const Frame frame(source, group, tiling, machine);
   BuiltKernel built{frame.outline(), {}};
   NestBuilder(group, tiling, frame, in_place).build(group.all_members(), 0, 0, 0, built.kernel.body);
+  collapse_axes(built.kernel, machine.lanes());
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {
     if (!built.kernel.buffers[tensor].scratch_offset)
       built.arguments.push_back(describe_argument(group, tiling, frame, tensor));

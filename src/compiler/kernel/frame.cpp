@@ -26,6 +26,23 @@ Range piece(const Range& whole, int64_t tile, const Index& position) {
           whole.capacity.is_constant() ? min(whole.capacity, tile) : tile};
 }
 
+/// What a window needs of an axis of `size` for a task's tile. Its counter takes `count` values.
+Range with_halo(const Range& tile, const Window& window, const Index& size, int counter, const Index& count) {
+  const Index start = (tile.origin * window.scale) + window.low;
+  const Index origin = max(start, 0);
+  const Index length = max(min(start + window.length(tile.extent.size), size) - origin, 0);
+  const Index capacity = window.length(tile.capacity);
+  std::set<int64_t> cases;
+  if (count.is_constant() && variables_in(length, Variable::Kind::symbol) == 0) {
+    std::vector<int64_t> counters(counter + 1);
+    for (; counters[counter] < count.constant_part(); ++counters[counter])
+      cases.insert(evaluate(length, {.counters = counters}));
+  }
+  return {origin,
+          {cases.size() == 1 ? Index(*cases.begin()) : length, {cases.begin(), cases.end()}},
+          cases.empty() ? capacity : Index(*cases.rbegin())};
+}
+
 /// Rows start on a cache line, and avoid a pitch that would map a column onto a few cache sets.
 Index padded_pitch(const Index& length, int element_bytes, int line_bytes) {
   const int64_t line = line_bytes / element_bytes;
@@ -38,7 +55,7 @@ Index padded_pitch(const Index& length, int element_bytes, int line_bytes) {
 
 Frame::Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling& tiling,
              const Machine& machine)
-    : group_(group), tiling_(tiling) {
+    : group_(group), tiling_(tiling), typical_sizes_(source.graph.typical_sizes()) {
   for (const TileGraph::Axis& axis : group.axes)
     task_ranges_.push_back({0, Extent::of(axis.extent), axis.extent});
   for (const Cut& cut : tiling.tasks) {
@@ -56,14 +73,24 @@ Frame::Frame(const PrimitiveGraph& source, const TileGraph& group, const Tiling&
     add_buffer(source, tensor, machine.caches[0].line_bytes);
 }
 
-const Range& Frame::range(int axis, Mask entered) const {
-  static const Range single{0, Extent::of(1), 1};
-  if (axis < 0) return single;
-  return has(entered, axis) ? loop_ranges_[axis] : task_ranges_[axis];
+Range Frame::range(const TileGraph::Member& member, int own, Mask entered) const {
+  const int axis = member.axis_of[own];
+  if (axis < 0) return {0, Extent::of(1), 1};
+  if (!has(member.shifted, own)) return has(entered, axis) ? loop_ranges_[axis] : task_ranges_[axis];
+  const Index& size = member.primitive->compute.extents[own];
+  const auto cut = std::ranges::find(tiling_.tasks, axis, &Cut::axis);
+  if (cut == tiling_.tasks.end()) return {0, Extent::of(size), size};
+  const int dim = static_cast<int>(cut - tiling_.tasks.begin());
+  return with_halo(task_ranges_[axis], member.windows[own], size, dim, outline_.grid[dim]);
 }
 
 Index Frame::trips(int level) const {
   return piece_count(task_ranges_[tiling_.loops[level].axis], tiling_.loops[level].tile);
+}
+
+double Frame::typical(const Index& count) const {
+  const std::vector<int64_t> first(counter(static_cast<int>(tiling_.loops.size())));
+  return static_cast<double>(evaluate(count, {.symbols = typical_sizes_, .counters = first}));
 }
 
 std::vector<int> Frame::split_dimensions(const TileGraph::Member& member) const {
@@ -101,7 +128,7 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
   if (in_scratch) {
     const Mask entered = loops_around(tensor);
     for (std::size_t dim = 0; dim < origin.size(); ++dim) {
-      const Range& part = range(group_.members[info.producer].axis_of[dim], entered);
+      const Range part = range(group_.members[info.producer], static_cast<int>(dim), entered);
       origin[dim] = part.origin;
       buffer.shape[dim] = part.capacity;
     }
@@ -120,8 +147,14 @@ void Frame::add_buffer(const PrimitiveGraph& source, int tensor, int line_bytes)
     depth = round_up(depth, Index(packing->group));
     storage.back() = round_up(storage.back(), Index(packing->panel));
     buffer.strides = dense_strides(storage);
-    buffer.strides[storage.size() - 2] = packing->panel;
-    buffer.strides.back() = depth;
+    // All the depth of one panel lies together.
+    Index run = 1;
+    for (int level = 0; level < packing->depth_rank; ++level) {
+      const std::size_t dim = storage.size() - 2 - level;
+      buffer.strides[dim] = run * packing->panel;
+      run *= storage[dim];
+    }
+    buffer.strides.back() = run;
   } else {
     if (packing) storage.back() = round_up(storage.back(), Index(packing->group));
     if (may_pad && storage.size() > 1)

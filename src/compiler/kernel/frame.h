@@ -21,10 +21,13 @@ class Frame {
 
   /// A kernel with its grid and buffers, and no body yet.
   const Kernel& outline() const { return outline_; }
-  const Range& range(int axis, Mask entered) const;
+  /// Of one of a member's own axes, with its halo.
+  Range range(const TileGraph::Member& member, int own, Mask entered) const;
   /// The counter of the loop at this level, or of a loop further in.
   int counter(int level) const { return static_cast<int>(outline_.grid.size()) + level; }
   Index trips(int level) const;
+  /// The value of a size or a count in the first task and iteration, at the typical sizes.
+  double typical(const Index& count) const;
   Index buffer_bytes(int tensor) const { return elements_[tensor] * group_.tensors[tensor].element_bytes; }
   /// The grid dimensions that cut the member's reduction. Its results have them as leading dimensions.
   std::vector<int> split_dimensions(const TileGraph::Member& member) const;
@@ -38,6 +41,7 @@ class Frame {
 
   const TileGraph& group_;
   const Tiling& tiling_;
+  std::vector<int64_t> typical_sizes_;
   Kernel outline_;
   std::vector<Range> task_ranges_;  ///< By axis.
   std::vector<Range> loop_ranges_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "graph/print.h"
 
@@ -26,6 +27,17 @@ std::string text_of(const std::vector<Scalar>& scalars) {
   return fmt::format("{}", fmt::join(parts, "; "));
 }
 
+std::string text_of(const std::vector<Extent>& extents) {
+  std::vector<std::string> parts;
+  for (const Extent& extent : extents) parts.push_back(text_of(extent));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string text_of(const Combiner& combiner) {
+  if (combiner.is_sum()) return "+=";
+  return fmt::format("fold{{{} from {}}}", text_of(combiner.combine), text_of(combiner.identity));
+}
+
 class Printer {
  public:
   void block(const Block& statements) {
@@ -45,18 +57,15 @@ class Printer {
   }
 
   void operator()(const Sweep& sweep) {
-    std::vector<std::string> extents;
-    for (const Extent& extent : sweep.extents) extents.push_back(text_of(extent));
-    line(fmt::format("sweep [{}], lanes {}", fmt::join(extents, ", "), sweep.lane_axis));
-    for (const Store& store : sweep.stores) {
-      std::string how = "=";
-      if (store.combiner) {
-        how = store.combiner->is_sum() ? "+="
-                                       : fmt::format("fold{{{} from {}}}", text_of(store.combiner->combine),
-                                                     text_of(store.combiner->identity));
-      }
-      line(fmt::format("  {} {} {}", text_of(store.targets), how, text_of(store.values)));
-    }
+    line(fmt::format("sweep [{}], lanes {}", text_of(sweep.extents), sweep.lane_axis));
+    stores(sweep.stores);
+  }
+
+  void operator()(const Fold& fold) {
+    line(fmt::format("fold [{}], lanes {}, room {}, taps [{}] within {}: {} {}", text_of(fold.points.extents),
+                     fold.points.lane_axis, to_string(fold.room), fmt::join(fold.taps, ", "),
+                     to_string(fold.support), text_of(fold.combiner), text_of(fold.terms)));
+    stores(fold.points.stores);
   }
 
   void operator()(const Pack& pack) {
@@ -66,10 +75,15 @@ class Printer {
   }
 
   void operator()(const Product& product) {
-    line(fmt::format("product [{}, {}, {}], registers {}x{} {}: {} = {} * {}, added if {}",
-                     text_of(product.rows), text_of(product.columns), text_of(product.depth),
-                     product.tile.rows, product.tile.vectors, product.dot.intrinsic, text_of(product.result),
-                     text_of(product.left), text_of(product.right), to_string(product.accumulates)));
+    line(fmt::format("product [{}], depths from i{}, registers {}x{} {}: {} if {} * {}, added if {}",
+                     text_of(product.extents), product.first_depth_axis, product.tile.rows, product.tile.vectors,
+                     product.dot.intrinsic, text_of(product.left), to_string(product.left.valid),
+                     text_of(product.right), to_string(product.accumulates)));
+    stores(product.stores);
+    if (const std::optional<Lookahead>& ahead = product.lookahead) {
+      line(fmt::format("  look {} ahead, turn {} of {}, about {} rows", to_string(ahead->distance),
+                       to_string(ahead->turn), to_string(ahead->turns), ahead->typical_rows));
+    }
     for (const Access& access : product.upcoming) line("  prefetch " + text_of(access));
   }
 
@@ -83,6 +97,13 @@ class Printer {
   std::string text;
 
  private:
+  void stores(const std::vector<Store>& all) {
+    for (const Store& store : all) {
+      line(fmt::format("  {} {} {}", text_of(store.targets), store.combiner ? text_of(*store.combiner) : "=",
+                       text_of(store.values)));
+    }
+  }
+
   int indent_ = 0;
 };
 
@@ -90,6 +111,14 @@ class Printer {
 
 Extent Extent::of(const Index& size) {
   return {size, size.is_constant() ? std::vector{size.constant_part()} : std::vector<int64_t>()};
+}
+
+Extent operator*(const Extent& a, const Extent& b) {
+  std::set<int64_t> cases;
+  for (const int64_t first : a.cases) {
+    for (const int64_t second : b.cases) cases.insert(first * second);
+  }
+  return {a.size * b.size, {cases.begin(), cases.end()}};
 }
 
 bool Extent::always_multiple_of(int64_t unit) const {

@@ -23,6 +23,7 @@ struct Extent {
 
   static Extent of(const Index& size);
   bool always_multiple_of(int64_t unit) const;
+  friend Extent operator*(const Extent& a, const Extent& b);
 };
 
 /// Writes a tuple of values, or folds it into what the targets hold.
@@ -53,22 +54,42 @@ struct Pack {
   Packing packing;
 };
 
-/// A matrix product of tiles. `right` is packed in panels, and `left` is contiguous along the depth.
+/// Reduces a few taps at each point of a tile. Its axes are those of `points`, and then the taps. The stores of
+/// `points` read the totals as their arguments.
+struct Fold {
+  Sweep points;
+  std::vector<int64_t> taps;
+  std::vector<Scalar> terms;
+  Combiner combiner;
+  std::vector<Index> support;  ///< A tap adds nothing unless each of these is at least 0.
+  std::vector<Index> room;     ///< For each axis of `points`, an index that falls along it and stays at least 0.
+};
+
+/// The tile of a product's right operand that is used next. Fetching it is spread over the uses of this one.
+struct Lookahead {
+  Index distance;  ///< In elements.
+  Index turn;      ///< Which of the statements that use this tile it is,
+  Index turns;     ///< and how many there are.
+  int64_t typical_rows = 1;  ///< Of all of them.
+};
+
+/// A matrix product of tiles. Its axes are the columns, the rows and the depths. `right` is packed in panels.
+/// A row of `left` may be invalid, and so zero, for a whole run along the last depth.
 struct Product {
-  static constexpr int row_axis = 0;
-  static constexpr int column_axis = 1;
-  static constexpr int depth_axis = 2;
-  Extent rows;
-  Extent columns;
-  Extent depth;
+  static constexpr int column_axis = 0;
+
+  std::vector<Extent> extents;
+  int first_depth_axis = 1;
   Access left;
   Access right;
-  Access result;
-  Index accumulates;  ///< Where this is not 0, the product is added to the result instead of replacing it.
+  /// They read the sum as argument 0. A target and a value may name the columns and the rows.
+  std::vector<Store> stores;
+  Index accumulates;  ///< Where this is not 0, the sum includes what the first target holds.
   DotInstruction dot;
   RegisterTile tile;
   /// Tiles in main memory, by row and column, that are used next. The arithmetic can hide the wait for them.
   std::vector<Access> upcoming;
+  std::optional<Lookahead> lookahead;
 };
 
 /// Writes the positions of the `count` smallest of `length` neighbouring keys to neighbouring places.
@@ -94,7 +115,7 @@ struct Guard {
 };
 
 struct Statement {
-  std::variant<Loop, Guard, Sweep, Pack, Product, Order> kind;
+  std::variant<Loop, Guard, Sweep, Fold, Pack, Product, Order> kind;
 };
 
 /// The code of one task. Tasks are numbered through `grid` in row-major order; their coordinates are the

@@ -17,7 +17,7 @@ std::vector<Index> span_axes(Sweep& sweep, const Frame& frame, const Member& mem
   std::vector<Index> point(member.axis_of.size());
   for (int own = 0; own < count; ++own) {
     if (member.axis_of[own] < 0) continue;
-    const Range& range = frame.range(member.axis_of[own], entered);
+    const Range range = frame.range(member, own, entered);
     point[own] = range.origin + Index::axis(static_cast<int>(sweep.extents.size()));
     if (own == member.primitive->lane_axis) sweep.lane_axis = static_cast<int>(sweep.extents.size());
     sweep.extents.push_back(range.extent);
@@ -46,7 +46,7 @@ std::vector<Scalar> StatementWriter::results_at(int member, const Point& point) 
 bool StatementWriter::sets_own_result(int member) const {
   const Member& info = group_.members[member];
   const std::optional<ProductForm>& form = info.primitive->product;
-  return form && info.distinct && info.reduced == bit(info.axis_of[form->depth_axis]);
+  return form && info.distinct && std::popcount(info.reduced) == std::popcount(form->depth_axes);
 }
 
 void StatementWriter::initialize(int member, Mask entered, Block& block) const {
@@ -66,163 +66,201 @@ StatementWriter::Point StatementWriter::translate(const Point& point, const Memb
   return translated;
 }
 
-bool StatementWriter::can_join(Mask sweep, int member) const {
-  const Member& first = group_.members[*Bits{sweep}];
+bool StatementWriter::same_points(const Member& first, Mask axes, const Member& next) {
+  if (!first.distinct || !next.distinct || next.axes != axes) return false;
+  for (int own = 0; own < next.axis_of.size(); ++own) {
+    if (next.axis_of[own] < 0) continue;
+    const auto other = std::ranges::find(first.axis_of, next.axis_of[own]) - first.axis_of.begin();
+    if (next.windows[own] != first.windows[other] ||
+        next.primitive->compute.extents[own] != first.primitive->compute.extents[other]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool StatementWriter::can_join(Mask together, bool totals_given, int member) const {
+  const int lead = *Bits{together};
+  const Member& first = group_.members[lead];
   const Member& next = group_.members[member];
-  if (next.primitive->kind != Kind::sweep || !first.distinct || !next.distinct || next.axes != first.axes ||
-      next.lane_axis() != first.lane_axis()) {
+  const std::optional<ProductForm>& form = first.primitive->product;
+  if (next.primitive->kind != Kind::sweep || next.primitive->folds_window ||
+      !same_points(first, totals_given ? first.axes & ~first.reduced : first.axes, next) ||
+      next.lane_axis() != (form ? first.axis_of[form->column_axis] : first.lane_axis())) {
     return false;
   }
   return std::ranges::all_of(next.primitive->reads, [&](const Read& read) {
     const int producer = group_.tensors[group_.tensor_of(read.access.value)].producer;
-    return !has(sweep, producer) || (read.pointwise && !group_.members[producer].primitive->reduces());
+    return !has(together, producer) ||
+           (read.pointwise && (!group_.members[producer].primitive->reduces() || (totals_given && producer == lead)));
   });
+}
+
+Mask StatementWriter::companions(int first, Mask pending, bool totals_given) const {
+  // An epilogue is repeated for each register of the tile, so it must be short.
+  constexpr double longest_epilogue = 10;
+  Mask together = bit(first);
+  double cycles = 0;
+  for (const int m : Bits{pending & ~first_bits(first + 1)}) {
+    const Member& member = group_.members[m];
+    if ((member.inputs & pending & ~together) != 0 || !can_join(together, totals_given, m)) continue;
+    if (totals_given) {
+      if (member.primitive->reduces() || (member.inputs & together) == 0 ||
+          cycles + member.primitive->vector_cycles > longest_epilogue) {
+        continue;
+      }
+      cycles += member.primitive->vector_cycles;
+    }
+    together |= bit(m);
+  }
+  return together;
+}
+
+bool StatementWriter::completes(int member, Mask entered, Mask filled) const {
+  const Member& info = group_.members[member];
+  if (info.primitive->folds_window) return true;
+  return sets_own_result(member) && !has(filled, member) && (info.reduced & entered) == 0 &&
+         frame_.split_dimensions(info).empty();
 }
 
 void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& block) const {
   for (Mask pending = members; pending != 0;) {
-    // Sweeps wait while other work is ready, so that more of them can share one pass.
-    const auto ready = [&](int m) { return (group_.members[m].inputs & pending) == 0; };
+    // Plain sweeps wait while other work is ready, so that more of them can share one pass.
     int first = *Bits{pending};
     for (const int m : Bits{pending}) {
-      if (!ready(m) || group_.members[m].primitive->kind == Kind::sweep) continue;
+      const Primitive& primitive = *group_.members[m].primitive;
+      if ((group_.members[m].inputs & pending) != 0 || (primitive.kind == Kind::sweep && !primitive.folds_window))
+        continue;
       first = m;
       break;
     }
     const Kind kind = group_.members[first].primitive->kind;
-    std::vector<int> together{first};
-    Mask taken = bit(first);
-    pending &= ~taken;
-    for (const int m : Bits{kind == Kind::sweep ? pending : 0}) {
-      if (!ready(m) || !can_join(taken, m)) continue;
-      together.push_back(m);
-      taken |= bit(m);
-      pending &= ~taken;
-    }
-    for (const int m : together) {
-      if (group_.members[m].primitive->reduces() && !has(filled, m) && !sets_own_result(m))
-        initialize(m, entered, block);
+    const bool complete = completes(first, entered, filled);
+    const Mask together = complete || kind == Kind::sweep ? companions(first, pending, complete) : bit(first);
+    pending &= ~together;
+    for (const int m : Bits{complete ? 0 : together & ~filled}) {
+      if (group_.members[m].primitive->reduces() && !sets_own_result(m)) initialize(m, entered, block);
     }
     if (kind == Kind::scatter) scatter(first, entered, block);
     if (kind == Kind::scan) block.push_back(scan(first, entered));
     if (kind == Kind::sort) block.push_back(sort(first, entered));
-    if (kind == Kind::sweep) block.push_back(sweep(together, entered));
+    if (kind == Kind::sweep) block.push_back(complete ? fold(together, entered) : sweep(together, entered));
     if (kind == Kind::pack) block.push_back(pack(first, entered));
-    if (kind == Kind::product) block.push_back(product(first, entered, has(filled, first), pending));
+    if (kind == Kind::product) block.push_back(product(together, entered, has(filled, first), pending));
   }
 }
 
-Statement StatementWriter::sweep(const std::vector<int>& members, Mask entered) const {
-  Sweep sweep;
-  const Member& first = group_.members[members[0]];
-  const Point first_point = span_axes(sweep, frame_, first, static_cast<int>(first.axis_of.size()), entered);
-  Mask together = 0;
-  for (const int m : members) together |= bit(m);
-
+std::vector<Store> StatementWriter::stores_at(Mask members, const Point& point, bool totals_given) const {
+  const int lead = *Bits{members};
+  std::vector<Store> stores;
   std::map<int, Scalar> in_registers;  // By buffer.
-  for (const int m : members) {
+  for (const int m : Bits{members}) {
     const Member& member = group_.members[m];
-    const Point point = m == members[0] ? first_point : translate(first_point, first, member);
-    Store store{results_at(m, point), {}, member.primitive->compute.combiner};
-    for (const Scalar& term : member.primitive->compute.terms) {
-      store.values.push_back(rewrite(at(term, point), [&](const Scalar& x) {
-        const auto known = x.op() == Op::load ? in_registers.find(x.access().value) : in_registers.end();
-        return known == in_registers.end() ? x : known->second;
-      }));
+    const Point own = m == lead ? point : translate(point, group_.members[lead], member);
+    Store store{results_at(m, own), {}, std::nullopt};
+    if (totals_given && m == lead) {
+      for (const Scalar& target : store.targets)
+        store.values.push_back(Scalar::argument(static_cast<int>(store.values.size()), target.type()));
+    } else {
+      store.combiner = member.primitive->compute.combiner;
+      for (const Scalar& term : member.primitive->compute.terms) {
+        store.values.push_back(rewrite(at(term, own), [&](const Scalar& x) {
+          const auto known = x.op() == Op::load ? in_registers.find(x.access().value) : in_registers.end();
+          return known == in_registers.end() ? x : known->second;
+        }));
+      }
     }
-    const int buffer = store.targets[0].access().value;
-    // A value has the same bits in a register as it would in memory.
-    const Scalar& value = store.values[0];
-    const bool might_fuse = value.op() == Op::multiply && is_float(value.type());
-    if (!store.combiner)
+    bool is_needed = store.combiner.has_value();
+    for (std::size_t i = 0; i < store.values.size() && !store.combiner; ++i) {
+      const int buffer = store.targets[i].access().value;
+      // A value has the same bits in a register as it would in memory.
+      const Scalar& value = store.values[i];
+      const bool might_fuse = value.op() == Op::multiply && is_float(value.type());
       in_registers.emplace(buffer, might_fuse ? Scalar::apply(Op::rounded, {value}) : value);
-    const TileGraph::Tensor& tensor = group_.tensors[buffer];
-    if (store.combiner || tensor.stored || !is_subset(tensor.readers, together))
-      sweep.stores.push_back(std::move(store));
+      const TileGraph::Tensor& tensor = group_.tensors[buffer];
+      is_needed |= tensor.stored || !is_subset(tensor.readers, members);
+    }
+    if (is_needed) stores.push_back(std::move(store));
   }
+  return stores;
+}
+
+Statement StatementWriter::sweep(Mask members, Mask entered) const {
+  Sweep sweep;
+  const Member& first = group_.members[*Bits{members}];
+  const Point point = span_axes(sweep, frame_, first, static_cast<int>(first.axis_of.size()), entered);
+  sweep.stores = stores_at(members, point, false);
   return {std::move(sweep)};
 }
 
+Statement StatementWriter::fold(Mask members, Mask entered) const {
+  const Member& info = group_.members[*Bits{members}];
+  const Compute& compute = info.primitive->compute;
+  Fold fold{.combiner = *compute.combiner};
+  Point point = span_axes(fold.points, frame_, info, compute.rank, entered);
+  for (int own = 0; own < point.size(); ++own) {
+    if (info.axis_of[own] < 0) continue;
+    if (own < compute.rank) {
+      fold.room.push_back(compute.extents[own] - 1 - point[own]);
+    } else {
+      point[own] = Index::axis(static_cast<int>(fold.points.extents.size() + fold.taps.size()));
+      fold.taps.push_back(compute.extents[own].constant_part());
+    }
+  }
+  for (const Scalar& term : compute.terms) fold.terms.push_back(at(term, point));
+  for (const Index& condition : info.primitive->support) fold.support.push_back(compose(condition, point));
+  if (compute.combiner->is_sum()) {
+    const Scalar& term = fold.terms[0];
+    for (const Scalar& factor : term.op() == Op::multiply ? term.operands() : std::vector{term}) {
+      const std::vector<Index> valid = without_widening(factor).access().valid;
+      fold.support.insert(fold.support.end(), valid.begin(), valid.end());
+    }
+  }
+  fold.points.stores = stores_at(members, point, true);
+  return {std::move(fold)};
+}
+
 Statement StatementWriter::over_other_axes(const Member& member, const std::vector<int>& inner, Mask entered,
-                                           const std::function<Statement(const Point&)>& make) const {
+                                           const Maker& make) const {
   Point point;
-  std::vector<Loop> loops;
+  std::vector<Level> levels;
   for (int own = 0; own < member.axis_of.size(); ++own) {
-    const Range& range = frame_.range(member.axis_of[own], entered);
+    const Range range = frame_.range(member, own, entered);
     const auto position = std::ranges::find(inner, own) - inner.begin();
     if (position < inner.size()) {
       point.push_back(range.origin + Index::axis(static_cast<int>(position)));
     } else if (range.extent.size == 1) {
       point.push_back(range.origin);
     } else {
-      loops.push_back(
-          {frame_.counter(static_cast<int>(tiling_.loops.size() + loops.size())), range.extent.size, {}});
-      point.push_back(range.origin + Index::counter(loops.back().counter));
+      levels.push_back({frame_.counter(static_cast<int>(tiling_.loops.size() + levels.size())), range.extent.size,
+                        frame_.typical(range.extent.size)});
+      point.push_back(range.origin + Index::counter(levels.back().counter));
     }
   }
-  Statement statement = make(point);
-  for (; !loops.empty(); loops.pop_back()) {
-    loops.back().body.push_back(std::move(statement));
-    statement = {std::move(loops.back())};
+  Statement statement = make(point, levels);
+  for (; !levels.empty(); levels.pop_back()) {
+    Loop loop{levels.back().counter, levels.back().trips, {}};
+    loop.body.push_back(std::move(statement));
+    statement = {std::move(loop)};
   }
   return statement;
 }
 
 Statement StatementWriter::pack(int member, Mask entered) const {
   const Member& info = group_.members[member];
-  const Compute& compute = info.primitive->compute;
-  const int depth = compute.rank - (compute.packing->panel > 0 ? 2 : 1);
-  const int width = compute.rank - (compute.packing->panel > 0 ? 1 : 2);
-  return over_other_axes(info, {depth, width}, entered, [&](const Point& point) {
-    return Statement{Pack{frame_.range(info.axis_of[depth], entered).extent,
-                          frame_.range(info.axis_of[width], entered).extent, at(compute.terms[0], point),
-                          info.primitive->lane_axis == depth ? Pack::depth_axis : Pack::width_axis,
+  const Primitive& primitive = *info.primitive;
+  const Compute& compute = primitive.compute;
+  const int last = compute.rank - 1;
+  const bool in_panels = compute.packing->panel > 0;
+  const int depth = in_panels ? last - 1 : last;
+  int width = in_panels ? last : last - 1;
+  if (!in_panels && primitive.transposes()) width = primitive.lane_axis;
+  return over_other_axes(info, {depth, width}, entered, [&](const Point& point, const std::vector<Level>&) {
+    return Statement{Pack{frame_.range(info, depth, entered).extent, frame_.range(info, width, entered).extent,
+                          at(compute.terms[0], point),
+                          primitive.lane_axis == depth ? Pack::depth_axis : Pack::width_axis,
                           results_at(member, point)[0].access(), *compute.packing}};
   });
-}
-
-std::vector<Access> StatementWriter::upcoming_tiles(int product, const Point& point, Mask later) const {
-  const Member& info = group_.members[product];
-  const int column = info.axis_of[info.primitive->product->column_axis];
-  const Mask tile_axes = bit(info.axis_of[info.primitive->product->row_axis]) | bit(column);
-  std::map<int, Access> tiles;  // By buffer.
-  for (const TileGraph::Use& use : group_.uses) {
-    const Member& user = group_.members[use.member];
-    const bool follows = has(later, use.member) && user.primitive->kind == Kind::sweep &&
-                         is_subset(user.axes, info.axes & ~info.reduced);
-    const bool is_result = use.member == product && use.writes;
-    const bool in_memory = !frame_.outline().buffers[use.tensor].scratch_offset;
-    if (!(follows || is_result) || !in_memory || use.unit_axis != column || !is_subset(tile_axes, use.axes))
-      continue;
-    const Point own = translate(point, info, user);
-    if (use.writes) tiles.emplace(use.tensor, results_at(use.member, own)[0].access());
-    for (const Read& read : user.primitive->reads) {
-      if (use.writes || read.access.value != group_.tensors[use.tensor].value || !read.pointwise) continue;
-      tiles.emplace(use.tensor, at(Scalar::load(read.access, DType::f32), own).access());
-    }
-  }
-  std::vector<Access> accesses;
-  for (auto& [buffer, access] : tiles) accesses.push_back(std::move(access));
-  return accesses;
-}
-
-Statement StatementWriter::product(int member, Mask entered, bool filled, Mask later) const {
-  const Member& info = group_.members[member];
-  const ProductForm& form = *info.primitive->product;
-  const auto extent = [&](int own) { return frame_.range(info.axis_of[own], entered).extent; };
-  const auto depth_loop =
-      std::ranges::find(tiling_.loops, info.axis_of[form.depth_axis], &Cut::axis) - tiling_.loops.begin();
-  Index accumulates = 1;
-  if (!filled && sets_own_result(member))
-    accumulates =
-        depth_loop < tiling_.loops.size() ? Index::counter(frame_.counter(static_cast<int>(depth_loop))) : 0;
-  return over_other_axes(
-      info, {form.row_axis, form.column_axis, form.depth_axis}, entered, [&](const Point& point) {
-        return Statement{Product{extent(form.row_axis), extent(form.column_axis), extent(form.depth_axis),
-                                 at(form.left, point).access(), at(form.right, point).access(),
-                                 results_at(member, point)[0].access(), accumulates, form.dot, form.tile,
-                                 upcoming_tiles(member, point, later)}};
-      });
 }
 
 void StatementWriter::scatter(int member, Mask entered, Block& block) const {
@@ -271,7 +309,7 @@ Statement StatementWriter::scan(int member, Mask entered) const {
 Statement StatementWriter::sort(int member, Mask entered) const {
   const Member& info = group_.members[member];
   const Compute& compute = info.primitive->compute;
-  return over_other_axes(info, {compute.rank - 1, compute.rank}, entered, [&](Point point) {
+  return over_other_axes(info, {compute.rank - 1, compute.rank}, entered, [&](Point point, const std::vector<Level>&) {
     point[compute.rank - 1] = point[compute.rank] = 0;
     return Statement{Order{at(compute.terms[0], point).access(), results_at(member, point)[0].access(),
                            compute.extents[compute.rank], compute.extents[compute.rank - 1]}};

@@ -19,7 +19,7 @@ bool can_overwrite(const PrimitiveGraph& source, const TileGraph& group, int res
 
   // Every reader must be done with an element when it is overwritten: it feeds the writer, on the same tile.
   const auto same_tile = [&](const TileGraph::Member& reader, const Read& read) {
-    if (!read.pointwise || !reader.distinct) return false;
+    if (!read.pointwise || !reader.distinct || reader.shifted != 0) return false;
     return std::ranges::equal(read.axis_of_dim, member.axis_of, {},
                               [&](int own) { return own < 0 ? -1 : reader.axis_of[own]; });
   };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/fusion/propagate.h"
 #include "compiler/kernel/build.h"
@@ -38,19 +39,20 @@ class StepPlanner {
     draft_.plan.barriers = !options.schedule;
   }
 
-  Draft plan(const PrimitiveGraph& source, const std::vector<Group>& groups) {
+  Draft plan(const PrimitiveGraph& source, std::vector<Group> groups) {
+    const auto is_constant = [&](const Group& nodes) { return source.primitives[nodes[0]].is_constant; };
+    const auto setup_count = std::ranges::stable_partition(groups, is_constant).begin() - groups.begin();
     const Graph& graph = source.graph;
     Job job{source, std::vector<int>(graph.value_count(), -1)};
     for (int position = 0; position < graph.inputs().size(); ++position) {
       job.storage_of[graph.inputs()[position]] = add_storage({Storage::Kind::input, position});
     }
+    int returned = 0;
     for (const Output& output : graph.outputs()) {
       if (output.overwrites) {
         updated_input_[output.value] = graph.inputs()[*output.overwrites];
       } else {
-        job.storage_of[output.value] =
-            add_storage({Storage::Kind::output, static_cast<int>(draft_.plan.outputs.size())});
-        draft_.plan.outputs.push_back(graph.type(output.value));
+        job.storage_of[output.value] = add_storage({Storage::Kind::output, returned++});
       }
     }
     last_reader_.assign(graph.value_count(), -1);
@@ -60,10 +62,14 @@ class StepPlanner {
       }
     }
 
-    for (int index = 0; index < groups.size(); ++index) {
+    const auto add_group = [&](int index) {
       const TileGraph group = *propagate_tiles(source, groups[index], options_.machine);
       add_step(job, groups[index], group, place_results(job, group, index));
-    }
+    };
+    const std::vector<int> folded = place_folded_values(job);
+    for (int index = 0; index < setup_count; ++index) add_group(index);
+    finish_setup(folded);
+    for (auto index = static_cast<int>(setup_count); index < groups.size(); ++index) add_group(index);
     for (const auto& [value, input] : updated_input_) {
       if (job.storage_of[value] != job.storage_of[input]) add_copy(job, value, job.storage_of[input]);
     }
@@ -87,6 +93,29 @@ class StepPlanner {
     draft_.plan.storages.push_back(std::move(storage));
     histories_.emplace_back();
     return static_cast<int>(histories_.size()) - 1;
+  }
+
+  /// What is computed from constants and read by each run becomes a further input. Returns those storages.
+  std::vector<int> place_folded_values(Job& job) {
+    const PrimitiveGraph& source = job.source;
+    std::vector<int> folded;
+    for (ValueId value = 0; value < source.graph.value_count(); ++value) {
+      const auto runs_each_time = [&](int user) { return !source.primitives[user].is_constant; };
+      if (job.storage_of[value] >= 0 || !source.producer(value).is_constant ||
+          std::ranges::none_of(source.users[value], runs_each_time)) {
+        continue;
+      }
+      const auto position = static_cast<int>(source.graph.inputs().size() + folded.size());
+      folded.push_back(job.storage_of[value] = add_storage({Storage::Kind::input, position}));
+    }
+    return folded;
+  }
+
+  void finish_setup(const std::vector<int>& folded) {
+    Plan& plan = draft_.plan;
+    plan.setup = std::exchange(plan.steps, {});
+    for (const int storage : folded) plan.folded_bytes.push_back(plan.storages[storage].bytes.constant_part());
+    std::ranges::fill(histories_, History{});
   }
 
   /// Gives results the storage of values that die in this group. Returns the members that write in place.
@@ -172,7 +201,8 @@ class StepPlanner {
             step.arguments.emplace_back(add_storage({.bytes = argument.bytes})));
         continue;
       }
-      if (home < 0) home = add_storage({.bytes = argument.bytes});
+      if (home < 0) home = add_storage({});
+      if (tensor.producer >= 0) draft_.plan.storages[home].bytes = argument.bytes;
       step.arguments.push_back(home);
       if (tensor.producer < 0) note_read(step, home, argument.region);
     }

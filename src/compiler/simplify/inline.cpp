@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "compiler/simplify/constants.h"
 #include "graph/rewrite.h"
 #include "graph/tensor.h"
 #include "graph/transform.h"
@@ -25,20 +26,6 @@ int complexity(const Index& index) {
   return count;
 }
 
-bool is_free(const Scalar& definition) {
-  const Scalar inner = without_widening(definition);
-  const std::vector<Scalar> parts = subexpressions(inner);
-  int size = 0;
-  for (const Scalar& part : parts) {
-    for (const Index& index : join(join({part.index()}, part.access().indices), part.access().valid))
-      size += complexity(index);
-  }
-  const bool is_view = inner.op() == Op::load && inner.operands().empty();
-  const bool is_formula =
-      parts.size() <= largest_formula && std::ranges::count(parts, Op::load, &Scalar::op) == 0;
-  return (is_view || is_formula) && size <= largest_view;
-}
-
 /// Whether an access reads each element of its tensor at the point with the same coordinates.
 bool is_identity(const Graph& graph, const Access& access, const Shape& extents) {
   if (!access.valid.empty() || !access.lookups.empty() || graph.type(access.value).shape != extents)
@@ -49,14 +36,34 @@ bool is_identity(const Graph& graph, const Access& access, const Shape& extents)
   return true;
 }
 
+/// A gather from a transposed tensor is a gather from the tensor itself.
+Scalar gather_through(const Graph& graph, const Scalar& gather, const Scalar& definition) {
+  if (definition.op() != Op::load || !definition.operands().empty() || !definition.access().valid.empty())
+    return gather;
+  const Access& view = definition.access();
+  Access access{view.value, {}, gather.access().valid, {}};
+  for (const Index& index : view.indices) access.indices.push_back(compose(index, gather.access().indices));
+  for (const int dim : gather.access().lookups) {
+    const auto uses_it = [&](const Index& index) { return has(axes_in(index), dim); };
+    const auto source = std::ranges::find(view.indices, Index::axis(dim)) - view.indices.begin();
+    if (source == view.indices.size() || std::ranges::count_if(view.indices, uses_it) != 1 ||
+        graph.type(view.value).shape[source] != graph.type(gather.access().value).shape[dim]) {
+      return gather;
+    }
+    access.lookups.push_back(static_cast<int>(source));
+  }
+  return Scalar::load(std::move(access), gather.type(), gather.operands());
+}
+
 /// Inlines the elementwise producers of the loads that `wanted` picks.
 void inline_loads(const Graph& graph, Compute& compute,
                   const std::function<bool(const Access&, const Scalar&)>& wanted) {
   for (Scalar& term : compute.terms) {
     term = rewrite(term, [&](const Scalar& x) {
-      if (x.op() != Op::load || !x.operands().empty()) return x;
+      if (x.op() != Op::load) return x;
       const std::optional<Scalar> definition = elementwise_definition(graph, x.access().value);
-      return definition && wanted(x.access(), *definition) ? read_through(x.access(), *definition) : x;
+      if (!definition || !wanted(x.access(), *definition)) return x;
+      return x.operands().empty() ? read_through(x.access(), *definition) : gather_through(graph, x, *definition);
     });
   }
 }
@@ -76,10 +83,23 @@ std::vector<int> count_reads(const Graph& graph) {
 
 }  // namespace
 
-Graph inline_views(const Graph& graph) {
+bool is_free(const Scalar& definition) {
+  const Scalar inner = without_widening(definition);
+  const std::vector<Scalar> parts = subexpressions(inner);
+  int size = 0;
+  for (const Scalar& part : parts) {
+    for (const Index& index : join(join({part.index()}, part.access().indices), part.access().valid))
+      size += complexity(index);
+  }
+  const bool is_view = inner.op() == Op::load && inner.operands().empty();
+  const bool is_formula =
+      parts.size() <= largest_formula && std::ranges::count(parts, Op::load, &Scalar::op) == 0;
+  return (is_view || is_formula) && size <= largest_view;
+}
+
+Graph inline_views(const Graph& graph, const NodeRule& add) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
-  return without_dead_nodes(
-      transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
+  return transform(graph, [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
         if (auto* compute = std::get_if<Compute>(&operation)) {
           inline_loads(target, *compute,
                        [](const Access&, const Scalar& definition) { return is_free(definition); });
@@ -91,14 +111,16 @@ Graph inline_views(const Graph& graph) {
           }
         }
         std::vector<ValueId>& results = known[digest_of(operation)];
-        if (results.empty()) results = target.add(std::move(operation));
+        if (results.empty()) results = add(target, original, std::move(operation));
         return results;
-      }));
+      });
 }
 
 Graph inline_single_uses(const Graph& graph) {
   const std::vector<int> reads = count_reads(graph);
+  Constants constants(graph);
   std::vector<bool> read_once;
+  std::vector<bool> is_constant;
   ValueId last_reduction = -1;
   return without_dead_nodes(transform(graph, [&](Graph& target, const Node& original, Operation operation) {
     auto* compute = std::get_if<Compute>(&operation);
@@ -107,12 +129,15 @@ Graph inline_single_uses(const Graph& graph) {
       inline_loads(target, *compute, [&](const Access& access, const Scalar& definition) {
         // Moving a tensor's arithmetic past a reduction would keep all its operands alive meanwhile.
         const bool nearby = access.value > last_reduction || compute->extents.empty();
-        return nearby && read_once[access.value] && is_identity(target, access, compute->extents) &&
+        const bool stays_folded = is_constant[access.value] && !constants.contains(original.results[0]);
+        return nearby && !stays_folded && read_once[access.value] && is_identity(target, access, compute->extents) &&
                subexpressions(definition).size() <= largest_body;
       });
     }
     const std::vector<ValueId>& results = target.add(std::move(operation));
     read_once.resize(target.value_count());
+    is_constant.resize(target.value_count());
+    is_constant[results[0]] = constants.contains(original.results[0]);
     read_once[results[0]] = reads[original.results[0]] == 1;
     if (reduces) last_reduction = results[0];
     return results;

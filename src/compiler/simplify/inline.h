@@ -1,12 +1,15 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/transform.h"
 
 namespace vitrail {
 
 /// Folds views (reshapes, transposes, slices, widening casts) and constants into the index maps of their
-/// readers, and merges nodes that compute the same thing.
-Graph inline_views(const Graph& graph);
+/// readers, and merges nodes that compute the same thing. `add` is given each node that remains.
+Graph inline_views(const Graph& graph, const NodeRule& add);
+
+/// Whether an elementwise node with this body is a view or a short formula, which its readers take over.
+bool is_free(const Scalar& definition);
 
 /// Fusion at the register level: an elementwise node moves into its only reader, if that reads each element
 /// once.

@@ -72,10 +72,35 @@ double point_count(const Primitive& primitive) {
 
 /// An axis is left whole if every member that has it fits easily in the first cache level.
 bool is_worth_cutting(const TileGraph& group, int axis, const Machine& machine) {
+  constexpr int64_t most_taps = 7;
   double points = 0;
-  for (const int m : Bits{group.axes[axis].members})
-    points = std::max(points, point_count(*group.members[m].primitive));
+  bool only_taps = group.axes[axis].extent.is_constant() && group.axes[axis].size <= most_taps;
+  for (const int m : Bits{group.axes[axis].members}) {
+    const TileGraph::Member& member = group.members[m];
+    points = std::max(points, point_count(*member.primitive));
+    only_taps &= member.primitive->product && has(member.reduced, axis);
+  }
+  if (only_taps) return false;
   return !group.axes[axis].extent.is_constant() || 16 * points > static_cast<double>(machine.caches[0].bytes);
+}
+
+/// Packed operands from main memory go by a few columns at a time, so that the next few can be on their way.
+Mask streamed_columns(const TileGraph& group) {
+  Mask axes = 0;
+  for (const TileGraph::Use& use : group.uses) {
+    const TileGraph::Member& member = group.members[use.member];
+    if (use.streamed) axes |= bit(member.axis_of[member.primitive->product->column_axis]);
+  }
+  return axes;
+}
+
+/// A product's dynamic depth goes by blocks of at least this, which keeps the chain of block sums short.
+constexpr int64_t long_block = 1024;
+
+bool is_depth_of_products(const TileGraph& group, int axis) {
+  return std::ranges::any_of(group.members, [&](const TileGraph::Member& member) {
+    return member.primitive->product && has(member.reduced, axis);
+  });
 }
 
 class Grower {
@@ -91,7 +116,8 @@ class Grower {
         dials_.push_back({index, Dial::Role::task, even_sizes(axis, machine.workers, splits ? 2 : 1)});
       }
       // Partial results want few tasks, so a split axis is blocked for the cache inside each.
-      if (axis.sequential && (axis.reduced || !axis.parallel) && index != skeleton.strip) {
+      const bool blocks = axis.reduced || !axis.parallel || has(streamed_columns(group), index);
+      if (axis.sequential && blocks && index != skeleton.strip) {
         dials_.push_back({index, Dial::Role::block, even_sizes(axis, 1, 1)});
       }
     }
@@ -197,13 +223,15 @@ class Grower {
     for (std::size_t index = 0; index < dials_.size(); ++index) {
       const Dial& dial = dials_[index];
       const TileGraph::Axis& axis = group_.axes[dial.axis];
-      const Cut cut{dial.axis, dial.sizes[setting[index]]};
+      Cut cut{dial.axis, dial.sizes[setting[index]]};
       const auto outer = std::ranges::find(tiling_.tasks, cut.axis, &Cut::axis);
       const bool whole =
           cut.tile >= std::min(axis.size, outer == tiling_.tasks.end() ? axis.size : outer->tile);
       // A dynamic size may turn out far above the typical one, so it is cut even where one tile would do.
       const bool grows = !axis.extent.is_constant() && outer == tiling_.tasks.end();
-      if (!whole || grows) (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
+      if (whole && !grows) continue;
+      if (whole && is_depth_of_products(group_, dial.axis)) cut.tile = round_up(std::max(cut.tile, long_block), axis.alignment);
+      (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
     return model_cost(group_, tiling_, machine_);
   }
@@ -216,6 +244,16 @@ class Grower {
   Tiling tiling_;
 };
 
+/// The innermost row axis of a product that is long enough to cut, or else the longest.
+int strip_axis(const TileGraph::Member& member) {
+  constexpr int64_t long_enough = 48;
+  int chosen = -1;
+  for (const int own : Bits{member.primitive->product->row_axes}) {
+    if (chosen < 0 || member.primitive->sizes[own] >= std::min(long_enough, member.primitive->sizes[chosen] + 1)) chosen = own;
+  }
+  return chosen < 0 ? -1 : member.axis_of[chosen];
+}
+
 /// Products are cut into strips of rows. Other groups take the outer axis of their largest member.
 Mask strip_axes(const TileGraph& group) {
   Mask rows = 0;
@@ -223,7 +261,7 @@ Mask strip_axes(const TileGraph& group) {
   double most_points = 0;
   for (const TileGraph::Member& member : group.members) {
     const Primitive& primitive = *member.primitive;
-    if (primitive.product) rows |= bit(member.axis_of[primitive.product->row_axis]);
+    if (primitive.product) rows |= bit(strip_axis(member));
     const double points = point_count(primitive);
     if (points <= most_points) continue;
     most_points = points;

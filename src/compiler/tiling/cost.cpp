@@ -92,8 +92,12 @@ class Model {
   double tile_bytes(const TileGraph::Use& use, Mask cut_axes) const {
     const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
     double bytes = tensor.element_bytes;
-    for (const int axis : Bits{use.axes})
-      bytes *= has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task();
+    const auto length = [&](int axis) { return has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task(); };
+    for (const int axis : Bits{use.tiled_axes}) bytes *= length(axis);
+    for (const TileGraph::Use::Halo& halo : use.halos) {
+      const auto all = static_cast<double>(halo.size);
+      bytes *= has(task_axes_ | cut_axes, halo.axis) ? std::min(halo.window.length(length(halo.axis)), all) : all;
+    }
     return std::min(bytes, tensor.bytes);
   }
 
@@ -115,8 +119,9 @@ class Model {
       for (const TileGraph::Use& use : group_.uses) {
         if (level > 0 && !has(group_.members[use.member].axes, loops_[level - 1].axis)) continue;
         const Mask reused = group_.tensors[use.tensor].stored ? 0 : scopes_[use.tensor];
-        largest[use.tensor] =
-            std::max(largest[use.tensor], tile_bytes(use, axes_of_loops(first_bits(level) | reused)));
+        const double bytes = tile_bytes(use, axes_of_loops(first_bits(level) | reused));
+        const double ahead = use.streamed ? tile_bytes(use, loop_axes_) : 0;
+        largest[use.tensor] = std::max(largest[use.tensor], std::min(bytes + ahead, group_.tensors[use.tensor].bytes));
       }
       working_sets_[level] = 0;
       for (const double bytes : largest) working_sets_[level] += bytes;
@@ -152,40 +157,63 @@ class Model {
     return count;
   }
 
-  const Division& division(const TileGraph::Member& member, int own) const {
-    static constexpr Division single;
-    return own < 0 || member.axis_of[own] < 0 ? single : axes_[member.axis_of[own]];
+  /// A halo counts as more points along its axis.
+  Division division(const TileGraph::Member& member, int own) const {
+    if (own < 0 || member.axis_of[own] < 0) return {};
+    const Division& axis = axes_[member.axis_of[own]];
+    if (!has(member.shifted, own)) return axis;
+    const Window& window = member.windows[own];
+    const int64_t size = member.primitive->sizes[own];
+    const int64_t overlap = window.length(int64_t{1}) - window.scale;
+    const int64_t tile = axis.tasks > 1 ? std::min(window.length(axis.task_tile), size) : size;
+    const auto tasks = static_cast<int64_t>(axis.tasks);
+    return {std::clamp(size + ((tasks - 1) * overlap), tile, tile * tasks), tile, tile, axis.tasks};
   }
 
   /// The points along the member's other axes, counting those that several tasks repeat.
   double repeats(const TileGraph::Member& member, Mask own_axes_left_out) const {
     double count = 1;
     for (int own = 0; own < member.axis_of.size(); ++own) {
-      if (!has(own_axes_left_out, own)) count *= static_cast<double>(member.primitive->sizes[own]);
+      if (!has(own_axes_left_out, own)) 
+        count *= static_cast<double>(has(member.shifted, own) ? division(member, own).size : member.primitive->sizes[own]);
     }
     for (const int axis : Bits{task_axes_ & ~member.axes}) count *= axes_[axis].tasks;
     return count;
   }
 
-  double product_cycles(const TileGraph::Member& member, const ProductForm& form) const {
-    const Division& rows = division(member, form.row_axis);
-    const Division& columns = division(member, form.column_axis);
-    const Division& depth = division(member, form.depth_axis);
+  /// Rows that the register tiles cost, for each row that they compute.
+  double row_padding(const TileGraph::Member& member, const ProductForm& form) const {
     const int64_t height = form.tile.rows;
     // A short last tile waits on loads and latency, and is no quicker than half a full one.
-    const double row_count = rows.total([&](int64_t length) {
+    const auto padded = [&](int64_t length) {
       const int64_t rest = length % height;
       return static_cast<double>(length - rest + (rest > 0 ? std::max(rest + 1, height / 2) : 0));
-    });
+    };
+    const Division inner = division(member, form.inner_row_axis());
+    int64_t outer = 1;
+    for (const int own : Bits{form.row_axes & ~bit(form.inner_row_axis())}) outer *= division(member, own).loop_tile;
+    const double apart = inner.total(padded);
+    const double together = inner.total([&](int64_t length) { return padded(length * outer); }) / static_cast<double>(outer);
+    // Rows that are not evenly spaced have their addresses worked out one by one.
+    const double addressing = inner.loop_tile < inner.size ? 1.02 : 1;
+    return std::min(apart, together * addressing) / static_cast<double>(inner.size);
+  }
+
+  double product_cycles(const TileGraph::Member& member, const ProductForm& form) const {
+    const Division columns = division(member, form.column_axis);
     const double vectors = columns.padded(machine_.lanes()) / machine_.lanes();
-    const double steps = depth.total([&](int64_t length) {
-      return static_cast<double>(ceil_div(length, form.dot.group)) + register_tile_steps;
-    });
-    const double panel_bytes = columns.per_iteration() * depth.per_iteration() * size_of(form.dot.vector);
+    double steps = division(member, form.depth_order.back()).padded(form.dot.group) / form.dot.group;
+    double blocks = 1;
+    for (const int own : form.depth_order) {
+      const Division depth = division(member, own);
+      if (own != form.depth_order.back()) steps *= static_cast<double>(depth.size);
+      blocks *= depth.tasks * depth.iterations;
+    }
+    const double panel_bytes = columns.per_iteration() * steps / blocks * 4;
     const double streaming =
-        machine_.vector_bytes * beyond_second_level(1.1 * panel_bytes) / static_cast<double>(height);
-    return repeats(member, bit(form.row_axis) | bit(form.column_axis) | bit(form.depth_axis)) * row_count *
-           vectors * steps * ((1.0 / machine_.fma_units) + streaming);
+        machine_.vector_bytes * beyond_second_level(1.1 * panel_bytes) / static_cast<double>(form.tile.rows);
+    return repeats(member, bit(form.column_axis) | form.depth_axes) * row_padding(member, form) * vectors *
+           (steps + (blocks * register_tile_steps)) * ((1.0 / machine_.fma_units) + streaming);
   }
 
   double arithmetic_cycles(const TileGraph::Member& member) const {
@@ -194,7 +222,7 @@ class Model {
     if (primitive.product) return starts + product_cycles(member, *primitive.product);
 
     const int lanes = machine_.lanes();
-    const Division& along = division(member, primitive.lane_axis);
+    const Division along = division(member, primitive.lane_axis);
     double rows = repeats(member, bit(primitive.lane_axis));
     double vector_cycles = primitive.vector_cycles;
     if (primitive.kind == Primitive::Kind::scatter) {
@@ -204,11 +232,12 @@ class Model {
       return starts +
              (repeats(member, bit(primitive.compute.rank - 1)) * comparison_cycles * std::log2(kept + 1));
     } else if (primitive.transposes()) {
-      const Division& across = division(member, primitive.compute.rank - 1);
+      const Division across = division(member, primitive.compute.rank - 1);
       rows *= across.padded(lanes) / static_cast<double>(across.size);
       vector_cycles += 1;
     }
-    const double row_cycles = primitive.lane_axis >= primitive.compute.rank ? 10 : 2;
+    double row_cycles = primitive.lane_axis >= primitive.compute.rank ? 10 : 2;
+    if (primitive.folds_window) row_cycles = 0.2;
     return starts + (rows * ((along.padded(lanes) / lanes * vector_cycles) +
                              (along.tasks * along.iterations * row_cycles)));
   }
@@ -257,10 +286,24 @@ class Model {
     const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
     // Other kernels ran in between, so it is past the second level however small it is.
     const double distance = (1.1 * static_cast<double>(machine_.caches[1].bytes)) + (2 * tensor.bytes);
+    if (use.streamed) return beyond_second_level(distance);
     const double run = tensor.element_bytes * (use.unit_axis < 0 ? 1 : axes_[use.unit_axis].per_iteration());
     const bool whole_rows = use.unit_axis < 0 || axes_[use.unit_axis].loop_tile == axes_[use.unit_axis].size;
     return beyond_second_level(distance) * (use.writes ? 1.5 : 1) *
            (whole_rows ? 1 : 1 + (run_start_bytes / run));
+  }
+
+  /// The product's arithmetic hides most of the wait for each tile but a worker's first.
+  double streaming_cycles(const TileGraph::Use& use, double bytes) const {
+    constexpr double hidden_share = 0.8;
+    const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
+    const double warm = first_touch_cycles(use);
+    const double cold = std::max(warm, beyond_second_level(tensor.reuse_bytes / machine_.workers));
+    // Workers run side by side, so one's read of a constant is too late to bring it nearer for another.
+    const double cold_bytes = std::min(bytes, tensor.bytes * machine_.workers);
+    const double all = (cold_bytes * cold) + ((bytes - cold_bytes) * warm);
+    const double exposed = std::min(all, tile_bytes(use, loop_axes_) * std::min<double>(tasks_, machine_.workers) * cold);
+    return all - (hidden_share * std::min(all - exposed, arithmetic_cycles(group_.members[use.member])));
   }
 
   double traffic_cycles(int index) const {
@@ -283,7 +326,7 @@ class Model {
       }
       const double fresh = tensor.stored ? std::max(bytes - fetched, 0.0) : 0;
       fetched += fresh;
-      if (fresh > 0) cycles += fresh * first_touch_cycles(use);
+      if (fresh > 0) cycles += use.streamed ? streaming_cycles(use, fresh) : fresh * first_touch_cycles(use);
       cycles += (bytes - fresh) * live_share(member) *
                 reuse_cycles(working_sets_[std::bit_width(scopes_[index])], hidden);
       // Partial results are read again to be combined. The price also stands for the memory that they take.

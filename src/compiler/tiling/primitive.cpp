@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "compiler/simplify/constants.h"
+#include "compiler/tiling/strides.h"
 #include "compiler/tiling/support.h"
 #include "graph/rewrite.h"
 #include "graph/signature.h"
@@ -48,21 +50,58 @@ Compute scatter_as_compute(Graph& graph, const Scatter& scatter) {
           {base.at(axis_range(0, base.rank())), rows(update[0]), Tensor(graph, scatter.updates).at(update)}};
 }
 
-Read describe_read(const Graph& graph, const Scalar& load, const Shape& extents) {
+std::optional<Read::Sliding> sliding_along(const Index& index, const Compute& compute) {
+  constexpr int64_t most_taps = 32;
+  const Mask parallel = axes_in(index) & first_bits(compute.rank);
+  if (!std::has_single_bit(parallel) || !has_constant_strides(index) || variables_in(index, Variable::Kind::symbol) != 0)
+    return std::nullopt;
+  Read::Sliding sliding{.axis = *Bits{parallel}, .taps = axes_in(index) & ~parallel};
+  const auto stride = [&](int axis) { return stride_along(index, axis).value().constant_part(); };
+  sliding.window = {stride(sliding.axis), index.constant_part(), index.constant_part()};
+  for (const int tap : Bits{sliding.taps}) {
+    const Index& count = compute.extents[tap];
+    if (!count.is_constant() || count.constant_part() > most_taps || count == 0) return std::nullopt;
+    (stride(tap) > 0 ? sliding.window.high : sliding.window.low) += stride(tap) * (count.constant_part() - 1);
+  }
+  return sliding.window.scale > 0 ? std::optional(sliding) : std::nullopt;
+}
+
+Read describe_read(const Graph& graph, const Scalar& load, const Compute& compute, int lanes) {
   Read read{.access = load.access(), .axes = load.axes(), .pointwise = load.access().valid.empty()};
   const Shape& shape = graph.type(read.access.value).shape;
   for (int dim = 0; dim < shape.size(); ++dim) {
     const Index& index = read.access.indices[dim];
     const auto axis = index.as_variable(Variable::Kind::axis);
     const bool looked_up = std::ranges::count(read.access.lookups, dim) > 0;
-    read.axis_of_dim.push_back(axis && !looked_up && extents[*axis] == shape[dim] ? *axis : -1);
+    read.axis_of_dim.push_back(axis && !looked_up && compute.extents[*axis] == shape[dim] ? *axis : -1);
     read.pointwise &= read.axis_of_dim.back() >= 0 || (shape[dim] == 1 && !looked_up);
     read.affine &= has_constant_strides(index);
+    if (read.axis_of_dim.back() >= 0 || looked_up || shape[dim] == 1) continue;
+    if (std::optional<Read::Sliding> sliding = sliding_along(index, compute)) {
+      sliding->dim = dim;
+      sliding->size = std::max<int64_t>(evaluate(shape[dim], {.symbols = graph.typical_sizes()}), 1);
+      read.sliding.push_back(*sliding);
+    }
   }
-  for (const int axis : Bits{read.axes}) {
-    if (dense_stride(graph, read.access, axis) == Index(1)) read.unit_axis = axis;
+  Mask looked_up = 0;
+  for (const Scalar& lookup : load.operands()) looked_up |= lookup.axes();
+  const Index offset = dense_offset(graph, read.access);
+  for (const int axis : Bits{read.axes & ~looked_up}) {
+    if (stride_along(offset, axis) == Index(1)) {
+      read.unit_axis = axis;
+    } else if (axis == last_parallel_axis(compute) && looked_up == 0 && lane_offsets(offset, axis, lanes)) {
+      read.shuffled |= bit(axis);
+    }
   }
   return read;
+}
+
+/// The number of terms of a reduction over a small window, or else 0.
+int64_t window_terms(const Compute& compute) {
+  constexpr int64_t most_terms = 4096;
+  const Index terms = product(std::span(compute.extents).subspan(compute.rank));
+  const bool is_small = terms.is_constant() && terms.constant_part() <= most_terms;
+  return is_small && window_axes(compute.terms[0], compute.rank) != 0 ? terms.constant_part() : 0;
 }
 
 /// Cycles for one vector of points, were the vectors to run along `axis`.
@@ -70,35 +109,50 @@ double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts
                     const Machine& machine) {
   const Compute& compute = primitive.compute;
   const double scattered = 2.0 * machine.lanes();
-  double instructions = 1;
+  double instructions = 0;
   for (const Scalar& part : parts) {
     if (has(part.axes(), axis) || part.axes() == 0) instructions += instruction_count(part.op());
   }
   for (const Read& read : primitive.reads) {
-    if (has(read.axes, axis)) instructions += read.unit_axis == axis ? 1 : scattered;
+    if (has(read.shuffled, axis)) {
+      instructions += 3;
+    } else if (has(read.axes, axis)) {
+      instructions += read.unit_axis == axis ? 1 : scattered;
+    }
   }
   if (compute.combiner) {
     for (const Scalar& part : subexpressions(compute.combiner->combine))
       instructions += instruction_count(part.op());
   }
-  if (axis >= 0 && axis < compute.rank && primitive.kind != Primitive::Kind::pack) {
-    const bool unit = product(std::span(compute.extents).first(compute.rank).subspan(axis + 1)) == 1;
-    instructions += (unit ? 1 : scattered) * (compute.combiner ? 2 : 1);
+  if (axis < 0 || axis >= compute.rank || primitive.kind == Primitive::Kind::pack)
+    return (instructions + 1) / machine.fma_units;
+  const double store = axis == last_parallel_axis(compute) ? 1 : scattered;
+  if (const int64_t terms = window_terms(compute); terms > 0) {
+    // Neighbouring results share their loads, and each is stored once.
+    constexpr double unshared = 0.4;
+    return ((unshared * instructions) + (store / static_cast<double>(terms))) / machine.fma_units;
   }
-  return instructions / machine.fma_units;
+  return (instructions + 1 + (store * (compute.combiner ? 2 : 1))) / machine.fma_units;
 }
 
 void choose_lane_axis(Primitive& primitive, const Machine& machine) {
   const std::vector<Scalar> parts = subexpressions(primitive.compute.terms);
   const int count = static_cast<int>(primitive.sizes.size());
-  const int first = primitive.kind == Primitive::Kind::pack ? count - 2 : 0;
+  int first = 0;
+  // Transposing in registers takes long to compile, and a constant is packed only once.
+  if (const std::optional<Packing>& packing = primitive.compute.packing; packing && primitive.is_constant) {
+    first = count - 1;
+  } else if (packing && packing->panel > 0) {
+    first = count - 2;
+  }
   primitive.vector_cycles = cycles_along(primitive, parts, -1, machine);
   double least = 0;
   for (int axis = count - 1; axis >= first; --axis) {
     if (primitive.compute.extents[axis] == 1 || has(primitive.untiled, axis)) continue;
     const int64_t size = primitive.sizes[axis];
     const double cycles = cycles_along(primitive, parts, axis, machine);
-    const double row_overhead = axis < primitive.compute.rank ? 2 : 10;
+    const double terms = std::max(static_cast<double>(window_terms(primitive.compute)), 1.0);
+    const double row_overhead = axis < primitive.compute.rank ? 2 / terms : 10;
     const double per_point =
         ((cycles * static_cast<double>(ceil_div(size, machine.lanes()))) + row_overhead) /
         static_cast<double>(size);
@@ -108,9 +162,13 @@ void choose_lane_axis(Primitive& primitive, const Machine& machine) {
       primitive.vector_cycles = cycles;
     }
   }
+  const int rank = primitive.compute.rank;
+  primitive.folds_window = primitive.reduces() && primitive.lane_axis >= 0 && primitive.lane_axis < rank &&
+                           window_terms(primitive.compute) > 0;
+  if (primitive.folds_window) primitive.untiled |= first_bits(count) & ~first_bits(rank);
 }
 
-Digest form_of(const Graph& graph, const Node& node, const Primitive& primitive) {
+Digest form_of(const Graph& graph, const Node& node, const Primitive& primitive, Constants& constants) {
   const std::vector<ValueId>& operands = primitive.operands;
   const auto position = [&](ValueId value) {
     return static_cast<int>(std::ranges::find(operands, value) - operands.begin());
@@ -118,17 +176,18 @@ Digest form_of(const Graph& graph, const Node& node, const Primitive& primitive)
   Digest form = digest_of(rename_operands(node.operation, position));
   for (const ValueId operand : operands) {
     const auto* source = std::get_if<Compute>(&graph.producer(operand).operation);
-    form.add(graph.type(operand).element)
-        .add(source != nullptr && source->packing ? source->packing->panel : -1);
+    form.add(graph.type(operand).element).add(constants.contains(operand));
+    if (source != nullptr && source->packing)
+      form.add(source->packing->panel).add(source->packing->group).add(source->packing->depth_rank);
     for (const Index& size : graph.type(operand).shape) form.add(digest_of(size));
   }
   for (const Index& condition : primitive.support) form.add(digest_of(condition));
   return form;
 }
 
-Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, const Machine& machine) {
+Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, Constants& constants, const Machine& machine) {
   const std::vector<int64_t> symbols = graph.typical_sizes();
-  Primitive primitive{.operands = operands_of(node.operation), .support = std::move(support)};
+  Primitive primitive{.is_constant = constants.contains(node.results[0]), .operands = operands_of(node.operation), .support = std::move(support)};
   if (const auto* scatter = std::get_if<Scatter>(&node.operation)) {
     primitive.kind = Primitive::Kind::scatter;
     primitive.compute = scatter_as_compute(graph, *scatter);
@@ -150,7 +209,7 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, c
     primitive.untiled = bit(keys.rank() - 1) | bit(keys.rank());
   } else if (const auto* compute = std::get_if<Compute>(&node.operation)) {
     primitive.compute = *compute;
-    primitive.product = match_product(*compute, symbols, machine);
+    primitive.product = staged_product(graph, *compute, machine);
     primitive.kind = compute->packing ? Primitive::Kind::pack : Primitive::Kind::sweep;
     if (primitive.product) primitive.kind = Primitive::Kind::product;
   } else {
@@ -162,11 +221,11 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, c
   primitive.sizes = evaluate(primitive.compute.extents, {.symbols = symbols});
   for (int64_t& size : primitive.sizes) size = std::max<int64_t>(size, 1);
   for (const Scalar& load : loads_in(primitive.compute.terms)) {
-    primitive.reads.push_back(describe_read(graph, load, primitive.compute.extents));
+    primitive.reads.push_back(describe_read(graph, load, primitive.compute, machine.lanes()));
   }
   if (!primitive.product) choose_lane_axis(primitive, machine);
   primitive.density = density_of(primitive.support, primitive.sizes, symbols);
-  primitive.form = form_of(graph, node, primitive);
+  primitive.form = form_of(graph, node, primitive, constants);
   return primitive;
 }
 
@@ -175,13 +234,16 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, c
 PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
     : graph(std::move(staged)), users(users_of_values(graph)), is_output(graph.value_count()) {
   std::vector<std::vector<Index>> supports = reduction_supports(graph);
+  Constants constants(graph);
   for (const Node& node : graph.nodes()) {
-    primitives.push_back(describe(graph, node, std::move(supports[primitives.size()]), machine));
+    primitives.push_back(describe(graph, node, std::move(supports[primitives.size()]), constants, machine));
   }
   for (const Output& output : graph.outputs()) is_output[output.value] = true;
   const std::vector<int64_t> symbols = graph.typical_sizes();
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     bytes.push_back(static_cast<double>(byte_count(graph.type(value), symbols)));
+    const auto runs_each_time = [&](int user) { return !primitives[user].is_constant; };
+    if (constants.contains(value) && std::ranges::any_of(users[value], runs_each_time)) constant_bytes += bytes.back();
   }
 }
 

@@ -11,6 +11,9 @@ struct RegisterTile {
   int vectors = 1;
 };
 
+/// Fewer rows or columns than this do not repay packing.
+inline constexpr int64_t shortest_product_side = 4;
+
 /// Chooses it from the register count, the latency and the load ports, for a result of this size.
 RegisterTile choose_register_tile(const Machine& machine, int64_t rows, int64_t columns);
 
@@ -19,25 +22,26 @@ DotInstruction choose_dot(const Machine& machine, DType left, DType right, DType
 
 /// A sum of products, seen as matrix products. Its other axes are loops around them.
 struct ProductForm {
-  int row_axis = -1;
+  Mask row_axes = 0;  ///< There may be none.
   int column_axis = -1;
-  int depth_axis = -1;
-  Scalar
-      left;  ///< Does not vary along the columns. It has the type that the instruction takes, as has `right`.
-  Scalar right;        ///< Does not vary along the rows.
-  DotInstruction dot;  ///< With no intrinsic, it stands for an ordinary multiply and add.
+  Mask depth_axes = 0;
+  Scalar left;   ///< Does not vary along the columns.
+  Scalar right;  ///< Does not vary along the rows.
+
+  // These are known once the operands are staged.
+  std::vector<int> depth_order;  ///< Outermost first.
+  DotInstruction dot;            ///< With no intrinsic, it stands for an ordinary multiply and add.
   RegisterTile tile;
+
+  int inner_row_axis() const { return static_cast<int>(std::bit_width(row_axes)) - 1; }
 };
 
-/// Empty unless the node has that form, with enough rows and columns to repay packing.
-std::optional<ProductForm> match_product(const Compute& compute, std::span<const int64_t> sizes,
-                                         const Machine& machine);
+bool is_sum_of_products(const Compute& compute);
 
-/// Gives each product operands that its inner loop can stream, by adding packing nodes. Fusion then decides
-/// whether a pack joins its product, joins its producer, or runs alone.
-Graph stage_products(const Graph& graph, const Machine& machine);
+/// Empty unless the node has that form, with its last parallel axis as the columns.
+std::optional<ProductForm> match_product(const Compute& compute);
 
-/// How far apart in dense storage the elements are that `access` reads along an axis; empty if that varies.
-std::optional<Index> dense_stride(const Graph& graph, const Access& access, int axis);
+/// The whole form of a product whose operands have been staged; empty for any other node.
+std::optional<ProductForm> staged_product(const Graph& graph, const Compute& compute, const Machine& machine);
 
 }  // namespace vitrail

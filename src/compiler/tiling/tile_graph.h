@@ -26,6 +26,9 @@ struct TileGraph {
     int node = -1;
     const Primitive* primitive = nullptr;
     std::vector<int> axis_of;  ///< The group's axis for each of its own; -1 where the extent is 1.
+    /// For each of its own axes, what it computes for a tile of the group's axis: the tile, and any halo.
+    std::vector<Window> windows;
+    Mask shifted = 0;  ///< Its own axes whose range is not simply the tile.
     Mask axes = 0;
     Mask reduced = 0;
     Mask inputs = 0;  ///< The members that it reads directly.
@@ -43,17 +46,27 @@ struct TileGraph {
     bool stored = true;  ///< In main memory. Otherwise only a tile of it exists, in the worker's scratch.
     int element_bytes = 4;
     double bytes = 0;
+    double reuse_bytes = 0;  ///< For a constant, all that a run reads before it comes back to this.
 
     Mask accessors() const { return readers | bit(producer); }
   };
 
   /// One read or write.
   struct Use {
+    /// A dimension whose part is not simply an axis's tile.
+    struct Halo {
+      int axis = -1;
+      Window window;
+      int64_t size = 1;
+    };
     int member = -1;
     int tensor = -1;
     Mask axes = 0;
     int unit_axis = -1;
     bool writes = false;
+    bool streamed = false;  ///< A product's packed operand in main memory, which is fetched a tile ahead.
+    Mask tiled_axes = 0;    ///< Those of `axes` that are no part of a halo.
+    std::vector<Halo> halos;
   };
 
   std::vector<Axis> axes;
