@@ -15,6 +15,8 @@ constexpr double probe_seconds = 0.02;
 
 /// One register tile over operands that fit in the first cache level, repeated. Returns it with its FLOPs.
 std::pair<kernel::Kernel, double> peak_kernel(const Machine& machine, DType precision) {
+  constexpr int row_axis = 1;
+  constexpr int depth_axis = 2;
   const DotInstruction dot = choose_dot(machine, precision, precision, DType::f32);
   const RegisterTile tile = choose_register_tile(machine, 960, 1024);
   const int64_t columns = tile.vectors * machine.lanes();
@@ -29,16 +31,17 @@ std::pair<kernel::Kernel, double> peak_kernel(const Machine& machine, DType prec
   };
   using kernel::Product;
   const Access left =
-      add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, Product::row_axis, Product::depth_axis);
+      add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, row_axis, depth_axis);
   const Access right =
-      add_buffer(dot.vector, {depth, columns}, {columns, depth}, Product::depth_axis, Product::column_axis);
+      add_buffer(dot.vector, {depth, columns}, {columns, depth}, depth_axis, Product::column_axis);
   const Access result =
-      add_buffer(DType::f32, {tile.rows, columns}, {columns, 1}, Product::row_axis, Product::column_axis);
+      add_buffer(DType::f32, {tile.rows, columns}, {columns, 1}, row_axis, Product::column_axis);
+  const kernel::Store store{{Scalar::load(result, DType::f32)}, {Scalar::argument(0, DType::f32)}, std::nullopt};
   const auto extent = kernel::Extent::of;
   probe.body = {{kernel::Loop{
       0,
       passes,
-      {{Product{extent(tile.rows), extent(columns), extent(depth), left, right, result, 0, dot, tile}}}}}};
+      {{Product{{extent(columns), extent(tile.rows), extent(depth)}, depth_axis, left, right, {store}, 0, dot, tile}}}}}};
   return {probe, 2.0 * static_cast<double>(tile.rows * columns * depth * passes)};
 }
 

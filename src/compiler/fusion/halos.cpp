@@ -6,17 +6,17 @@ namespace vitrail {
 namespace {
 
 /// What each read inside the group needs along one dimension of a member's results.
-std::vector<Window> needs_of_readers(const TileGraph& group, int member, int dim) {
-  std::vector<Window> needs;
+std::vector<Reach> needs_of_readers(const TileGraph& group, int member, int dim) {
+  std::vector<Reach> needs;
   for (const TileGraph::Tensor& tensor : group.tensors) {
     for (const int m : Bits{tensor.producer == member ? tensor.readers : 0}) {
       const TileGraph::Member& reader = group.members[m];
       for (const Read& read : reader.primitive->reads) {
         if (read.access.value != tensor.value) continue;
-        if (read.axis_of_dim[dim] >= 0) needs.push_back(reader.windows[read.axis_of_dim[dim]]);
+        if (read.axis_of_dim[dim] >= 0) needs.push_back(reader.reaches[read.axis_of_dim[dim]]);
         const auto sliding = std::ranges::find(read.sliding, dim, &Read::Sliding::dim);
         if (sliding != read.sliding.end() && passes_tiles(read, *sliding))
-          needs.push_back(sliding->window.after(reader.windows[sliding->axis]));
+          needs.push_back(sliding->reach.after(reader.reaches[sliding->axis]));
       }
     }
   }
@@ -31,7 +31,7 @@ Mask add_halos(TileGraph& group) {
   for (int m = static_cast<int>(group.members.size()) - 1; m >= 0; --m) {
     TileGraph::Member& member = group.members[m];
     const Primitive& primitive = *member.primitive;
-    member.windows.resize(member.axis_of.size());
+    member.reaches.resize(member.axis_of.size());
     for (int own = 0; own < member.axis_of.size(); ++own) {
       const int axis = member.axis_of[own];
       if (axis < 0) continue;
@@ -40,14 +40,14 @@ Mask add_halos(TileGraph& group) {
         group.axes[axis].size = primitive.sizes[own];
         seen |= bit(axis);
       }
-      const std::vector<Window> needs = own < primitive.compute.rank ? needs_of_readers(group, m, own) : std::vector<Window>();
-      Window& window = member.windows[own];
-      if (!needs.empty()) window = needs[0];
-      for (const Window& need : needs) {
-        if (need.scale != window.scale) whole |= bit(axis);
-        window = {window.scale, std::min(window.low, need.low), std::max(window.high, need.high)};
+      const std::vector<Reach> needs = own < primitive.compute.rank ? needs_of_readers(group, m, own) : std::vector<Reach>();
+      Reach& reach = member.reaches[own];
+      if (!needs.empty()) reach = needs[0];
+      for (const Reach& need : needs) {
+        if (need.scale != reach.scale) whole |= bit(axis);
+        reach = {reach.scale, std::min(reach.low, need.low), std::max(reach.high, need.high)};
       }
-      if (window == Window{} && primitive.compute.extents[own] == group.axes[axis].extent) continue;
+      if (reach == Reach{} && primitive.compute.extents[own] == group.axes[axis].extent) continue;
       member.shifted |= bit(own);
       if (needs.empty() || member.escapes) whole |= bit(axis);
     }

@@ -212,11 +212,11 @@ TileGraph::Use describe_use(const TileGraph& group, int m, int tensor, Mask own_
   TileGraph::Use use{m, tensor};
   for (const int own : Bits{own_axes}) use.axes |= bit(member.axis_of[own]);
   for (const Read::Sliding& sliding : slidings) {
-    use.halos.push_back({member.axis_of[sliding.axis], sliding.window.after(member.windows[sliding.axis]), sliding.size});
+    use.halos.push_back({member.axis_of[sliding.axis], sliding.reach.after(member.reaches[sliding.axis]), sliding.size});
     own_axes &= ~(bit(sliding.axis) | sliding.taps);
   }
   for (const int own : Bits{own_axes & member.shifted})
-    use.halos.push_back({member.axis_of[own], member.windows[own], member.primitive->sizes[own]});
+    use.halos.push_back({member.axis_of[own], member.reaches[own], member.primitive->sizes[own]});
   for (const int own : Bits{own_axes & ~member.shifted}) use.tiled_axes |= bit(member.axis_of[own]);
   return use;
 }

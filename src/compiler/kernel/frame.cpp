@@ -26,12 +26,12 @@ Range piece(const Range& whole, int64_t tile, const Index& position) {
           whole.capacity.is_constant() ? min(whole.capacity, tile) : tile};
 }
 
-/// What a window needs of an axis of `size` for a task's tile. Its counter takes `count` values.
-Range with_halo(const Range& tile, const Window& window, const Index& size, int counter, const Index& count) {
-  const Index start = (tile.origin * window.scale) + window.low;
+/// What `reach` needs of an axis of `size` for a task's tile. Its counter takes `count` values.
+Range with_halo(const Range& tile, const Reach& reach, const Index& size, int counter, const Index& count) {
+  const Index start = (tile.origin * reach.scale) + reach.low;
   const Index origin = max(start, 0);
-  const Index length = max(min(start + window.length(tile.extent.size), size) - origin, 0);
-  const Index capacity = window.length(tile.capacity);
+  const Index length = max(min(start + reach.length(tile.extent.size), size) - origin, 0);
+  const Index capacity = reach.length(tile.capacity);
   std::set<int64_t> cases;
   if (count.is_constant() && variables_in(length, Variable::Kind::symbol) == 0) {
     std::vector<int64_t> counters(counter + 1);
@@ -81,7 +81,7 @@ Range Frame::range(const TileGraph::Member& member, int own, Mask entered) const
   const auto cut = std::ranges::find(tiling_.tasks, axis, &Cut::axis);
   if (cut == tiling_.tasks.end()) return {0, Extent::of(size), size};
   const int dim = static_cast<int>(cut - tiling_.tasks.begin());
-  return with_halo(task_ranges_[axis], member.windows[own], size, dim, outline_.grid[dim]);
+  return with_halo(task_ranges_[axis], member.reaches[own], size, dim, outline_.grid[dim]);
 }
 
 Index Frame::trips(int level) const {

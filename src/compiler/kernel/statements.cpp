@@ -71,7 +71,7 @@ bool StatementWriter::same_points(const Member& first, Mask axes, const Member& 
   for (int own = 0; own < next.axis_of.size(); ++own) {
     if (next.axis_of[own] < 0) continue;
     const auto other = std::ranges::find(first.axis_of, next.axis_of[own]) - first.axis_of.begin();
-    if (next.windows[own] != first.windows[other] ||
+    if (next.reaches[own] != first.reaches[other] ||
         next.primitive->compute.extents[own] != first.primitive->compute.extents[other]) {
       return false;
     }

@@ -96,7 +96,7 @@ class Model {
     for (const int axis : Bits{use.tiled_axes}) bytes *= length(axis);
     for (const TileGraph::Use::Halo& halo : use.halos) {
       const auto all = static_cast<double>(halo.size);
-      bytes *= has(task_axes_ | cut_axes, halo.axis) ? std::min(halo.window.length(length(halo.axis)), all) : all;
+      bytes *= has(task_axes_ | cut_axes, halo.axis) ? std::min(halo.reach.length(length(halo.axis)), all) : all;
     }
     return std::min(bytes, tensor.bytes);
   }
@@ -162,10 +162,10 @@ class Model {
     if (own < 0 || member.axis_of[own] < 0) return {};
     const Division& axis = axes_[member.axis_of[own]];
     if (!has(member.shifted, own)) return axis;
-    const Window& window = member.windows[own];
+    const Reach& reach = member.reaches[own];
     const int64_t size = member.primitive->sizes[own];
-    const int64_t overlap = window.length(int64_t{1}) - window.scale;
-    const int64_t tile = axis.tasks > 1 ? std::min(window.length(axis.task_tile), size) : size;
+    const int64_t overlap = reach.length(int64_t{1}) - reach.scale;
+    const int64_t tile = axis.tasks > 1 ? std::min(reach.length(axis.task_tile), size) : size;
     const auto tasks = static_cast<int64_t>(axis.tasks);
     return {std::clamp(size + ((tasks - 1) * overlap), tile, tile * tasks), tile, tile, axis.tasks};
   }

@@ -57,13 +57,13 @@ std::optional<Read::Sliding> sliding_along(const Index& index, const Compute& co
     return std::nullopt;
   Read::Sliding sliding{.axis = *Bits{parallel}, .taps = axes_in(index) & ~parallel};
   const auto stride = [&](int axis) { return stride_along(index, axis).value().constant_part(); };
-  sliding.window = {stride(sliding.axis), index.constant_part(), index.constant_part()};
+  sliding.reach = {stride(sliding.axis), index.constant_part(), index.constant_part()};
   for (const int tap : Bits{sliding.taps}) {
     const Index& count = compute.extents[tap];
     if (!count.is_constant() || count.constant_part() > most_taps || count == 0) return std::nullopt;
-    (stride(tap) > 0 ? sliding.window.high : sliding.window.low) += stride(tap) * (count.constant_part() - 1);
+    (stride(tap) > 0 ? sliding.reach.high : sliding.reach.low) += stride(tap) * (count.constant_part() - 1);
   }
-  return sliding.window.scale > 0 ? std::optional(sliding) : std::nullopt;
+  return sliding.reach.scale > 0 ? std::optional(sliding) : std::nullopt;
 }
 
 Read describe_read(const Graph& graph, const Scalar& load, const Compute& compute, int lanes) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/tiling/product.h"
-#include "compiler/tiling/window.h"
+#include "compiler/tiling/reach.h"
 
 namespace vitrail {
 
@@ -12,7 +12,7 @@ struct Read {
     int dim = -1;
     int axis = -1;
     Mask taps = 0;
-    Window window;
+    Reach reach;
     int64_t size = 1;  ///< Of the dimension, typically.
   };
 

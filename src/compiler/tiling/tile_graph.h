@@ -27,7 +27,7 @@ struct TileGraph {
     const Primitive* primitive = nullptr;
     std::vector<int> axis_of;  ///< The group's axis for each of its own; -1 where the extent is 1.
     /// For each of its own axes, what it computes for a tile of the group's axis: the tile, and any halo.
-    std::vector<Window> windows;
+    std::vector<Reach> reaches;
     Mask shifted = 0;  ///< Its own axes whose range is not simply the tile.
     Mask axes = 0;
     Mask reduced = 0;
@@ -56,7 +56,7 @@ struct TileGraph {
     /// A dimension whose part is not simply an axis's tile.
     struct Halo {
       int axis = -1;
-      Window window;
+      Reach reach;
       int64_t size = 1;
     };
     int member = -1;
