@@ -30,18 +30,24 @@ std::pair<kernel::Kernel, double> peak_kernel(const Machine& machine, DType prec
                   {Index::axis(first_axis), Index::axis(second_axis)}};
   };
   using kernel::Product;
-  const Access left =
-      add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, row_axis, depth_axis);
+  const Access left = add_buffer(dot.broadcast, {tile.rows, depth}, {depth, 1}, row_axis, depth_axis);
   const Access right =
       add_buffer(dot.vector, {depth, columns}, {columns, depth}, depth_axis, Product::column_axis);
   const Access result =
       add_buffer(DType::f32, {tile.rows, columns}, {columns, 1}, row_axis, Product::column_axis);
-  const kernel::Store store{{Scalar::load(result, DType::f32)}, {Scalar::argument(0, DType::f32)}, std::nullopt};
+  const kernel::Store store{
+      {Scalar::load(result, DType::f32)}, {Scalar::argument(0, DType::f32)}, std::nullopt};
   const auto extent = kernel::Extent::of;
-  probe.body = {{kernel::Loop{
-      0,
-      passes,
-      {{Product{{extent(columns), extent(tile.rows), extent(depth)}, depth_axis, left, right, {store}, 0, dot, tile}}}}}};
+  probe.body = {{kernel::Loop{0,
+                              passes,
+                              {{Product{{extent(columns), extent(tile.rows), extent(depth)},
+                                        depth_axis,
+                                        left,
+                                        right,
+                                        {store},
+                                        0,
+                                        dot,
+                                        tile}}}}}};
   return {probe, 2.0 * static_cast<double>(tile.rows * columns * depth * passes)};
 }
 

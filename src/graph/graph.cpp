@@ -142,7 +142,8 @@ Digest digest_of(const Operation& operation) {
   } else if (const auto* compute = std::get_if<Compute>(&operation)) {
     add_type(digest.add(compute->rank), {DType::f32, compute->extents});
     for (const Scalar& term : compute->terms) digest.add(term.digest());
-    if (compute->packing) digest.add(compute->packing->panel).add(compute->packing->group).add(compute->packing->depth_rank);
+    if (compute->packing)
+      digest.add(compute->packing->panel).add(compute->packing->group).add(compute->packing->depth_rank);
     if (compute->combiner) {
       for (const Scalar& part : compute->combiner->identity) digest.add(part.digest());
       for (const Scalar& part : compute->combiner->combine) digest.add(part.digest());

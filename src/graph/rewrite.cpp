@@ -65,8 +65,8 @@ Scalar rewrite_indices(const Scalar& root, const IndexRule& rule) {
 }
 
 Scalar assume(const Scalar& root, const std::function<bool(const Index&)>& holds) {
-  return rewrite_positions_and_conditions(root, std::identity(),
-                                          [&](const Index& condition) { return holds(condition) ? 0 : condition; });
+  return rewrite_positions_and_conditions(
+      root, std::identity(), [&](const Index& condition) { return holds(condition) ? 0 : condition; });
 }
 
 std::vector<Index> loose_indices(std::span<const Scalar> roots) {

@@ -63,7 +63,7 @@ TEST(Safetensors, ABadHeaderIsNamed) {
   EXPECT_THAT(reading(one("F32", "[3]", "[0,8]"), 8), rejects("disagree"));
   EXPECT_THAT(reading(one("F32", "[-1,-2]", "[0,8]"), 8), rejects("disagree"));
   EXPECT_THAT(reading(one("F32", "[4294967296,4294967296]", "[0,0]"), 0), rejects("disagree"));
-  EXPECT_THAT(reading(one("F64", "[1]", "[0,8]"), 8), rejects("unsupported type F64"));
+  EXPECT_THAT(reading(one("C64", "[1]", "[0,8]"), 8), rejects("unsupported type C64"));
   EXPECT_THAT(reading(R"({"t":{"dtype":"F32"}})", 0), rejects("'shape' not found"));
   EXPECT_THAT(reading("[]", 0), rejects("no JSON object"));
   EXPECT_THAT([&] { read_safetensors(scratch.write("text", "version https://git-lfs")); },

@@ -229,7 +229,8 @@ Emitter::Place Emitter::locate(const Access& access, const std::vector<Value*>& 
 
 Value* Emitter::zeros(int64_t bytes) {
   llvm::Type* array = llvm::ArrayType::get(ir.getInt8Ty(), bytes);
-  auto* global = llvm::cast<llvm::GlobalVariable>(function_->getParent()->getOrInsertGlobal("zeros" + std::to_string(bytes), array));
+  auto* global = llvm::cast<llvm::GlobalVariable>(
+      function_->getParent()->getOrInsertGlobal("zeros" + std::to_string(bytes), array));
   global->setInitializer(llvm::Constant::getNullValue(array));
   global->setLinkage(llvm::GlobalValue::PrivateLinkage);
   global->setAlignment(llvm::Align(machine.caches[0].line_bytes));
@@ -260,11 +261,13 @@ void Emitter::store_vector(Value* vector, Value* pointer, Value* mask) {
 
 Value* Emitter::load_shuffled(const Access& access, const Lanes& lanes, llvm::Type* vector) {
   const Index position = kernel.offset_of(access);
-  if (lanes.width == 0 || !access.lookups.empty() || stride_along(position, lanes.axis) == Index(1)) return nullptr;
+  if (lanes.width == 0 || !access.lookups.empty() || stride_along(position, lanes.axis) == Index(1))
+    return nullptr;
   const std::optional<std::vector<int64_t>> offsets = lane_offsets(position, lanes.axis, lanes.width);
   if (!offsets) return nullptr;
   const auto [lowest, highest] = std::ranges::minmax(*offsets);
-  const int span = static_cast<int>(std::bit_ceil(static_cast<std::uint64_t>(std::max<int64_t>(highest - lowest + 1, lanes.width))));
+  const int span = static_cast<int>(
+      std::bit_ceil(static_cast<std::uint64_t>(std::max<int64_t>(highest - lowest + 1, lanes.width))));
   // An element is loaded if the first lane that wants it is active. Active lanes come first.
   std::vector<int> element_of(lanes.width);
   std::vector<int> lane_of(span, lanes.width);
@@ -283,10 +286,11 @@ Value* Emitter::load_shuffled(const Access& access, const Lanes& lanes, llvm::Ty
     all = ir.CreateAnd(inside(condition, lanes), all);
   }
   Value* mask = ir.CreateShuffleVector(active, llvm::Constant::getNullValue(flags), lane_of);
-  if (!access.valid.empty()) mask = ir.CreateSelect(valid, mask, llvm::Constant::getNullValue(mask->getType()));
+  if (!access.valid.empty())
+    mask = ir.CreateSelect(valid, mask, llvm::Constant::getNullValue(mask->getType()));
   Value* first = offset(address(access), constant(lowest), kernel.buffers[access.value].type);
-  return ir.CreateShuffleVector(load_vector(llvm::FixedVectorType::get(vector->getScalarType(), span), first, mask),
-                                element_of);
+  return ir.CreateShuffleVector(
+      load_vector(llvm::FixedVectorType::get(vector->getScalarType(), span), first, mask), element_of);
 }
 
 Value* Emitter::load(const Access& access, const std::vector<Value*>& lookups, const Lanes& lanes) {

@@ -13,13 +13,17 @@ using kernel::Fold;
 class FoldEmitter {
  public:
   FoldEmitter(Emitter& emitter, const Fold& fold)
-      : e_(emitter), fold_(fold), rank_(static_cast<int>(fold.points.extents.size())), lane_axis_(fold.points.lane_axis) {
+      : e_(emitter),
+        fold_(fold),
+        rank_(static_cast<int>(fold.points.extents.size())),
+        lane_axis_(fold.points.lane_axis) {
     for (int axis = 0; axis < rank_; ++axis) {
       if (axis != lane_axis_ && fold.points.extents[axis].size != 1) row_axis_ = axis;
     }
     choose_unrolled_taps();
     for (const Index& condition : fold.support) {
-      if ((axes_in(condition) & (bit(lane_axis_) | bit(row_axis_) | unrolled_)) == 0) guards_.push_back(condition);
+      if ((axes_in(condition) & (bit(lane_axis_) | bit(row_axis_) | unrolled_)) == 0)
+        guards_.push_back(condition);
     }
   }
 
@@ -79,7 +83,8 @@ class FoldEmitter {
     };
     Value* bulk = e_.round_down(count, length);
     run(e_.constant(0), bulk, length);
-    if (!row.always_multiple_of(length)) run(bulk, count, row.cases.size() == 1 ? static_cast<int>(row.cases[0] % length) : 1);
+    if (!row.always_multiple_of(length))
+      run(bulk, count, row.cases.size() == 1 ? static_cast<int>(row.cases[0] % length) : 1);
   }
 
   /// The axes of a neighbour along the row, at one of the unrolled taps.
@@ -93,7 +98,8 @@ class FoldEmitter {
   bool always_holds(const Index& condition, int length) const {
     if (std::ranges::count(guards_, condition) > 0) return true;
     const std::optional<Index> slope = row_axis_ < 0 ? std::nullopt : stride_along(condition, row_axis_);
-    return slope && is_nonnegative(0 - *slope) && is_nonnegative(condition + (*slope * (fold_.room[row_axis_] - (length - 1))));
+    return slope && is_nonnegative(0 - *slope) &&
+           is_nonnegative(condition + (*slope * (fold_.room[row_axis_] - (length - 1))));
   }
 
   /// Each neighbour's totals, as arguments in turn, after the unrolled taps.
@@ -145,7 +151,9 @@ class FoldEmitter {
     e_.loop(e_.constant(0), count, width, [&](Value* position) {
       e_.axes[lane_axis_] = position;
       const Lanes lanes{lane_axis_, width,
-                        extent.always_multiple_of(width) ? nullptr : e_.first_lanes(e_.ir.CreateSub(count, position), width)};
+                        extent.always_multiple_of(width)
+                            ? nullptr
+                            : e_.first_lanes(e_.ir.CreateSub(count, position), width)};
       const ExpressionEmitter fresh(e_, lanes);
       std::vector<llvm::AllocaInst*> slots;
       for (std::size_t i = 0; i < updated.size(); ++i) {

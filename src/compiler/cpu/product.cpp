@@ -33,7 +33,8 @@ class ProductEmitter {
     if (product.lookahead) start_lookahead(*product.lookahead);
   }
 
-  /// Loops over the row axes from `axis` on that strips do not cross. `done` counts the loops' iterations so far.
+  /// Loops over the row axes from `axis` on that strips do not cross. `done` counts the loops' iterations so
+  /// far.
   void emit_from(int axis, Value* done) {
     if (axis == product_.first_depth_axis || has(strip_axes_, axis)) {
       emit_strips(ir_.CreateMul(done, e_.index(rows_.size)));
@@ -58,13 +59,17 @@ class ProductEmitter {
   /// The pace of the lookahead is a fixed-point number with this many bits of fraction.
   static constexpr int pace_bits = 16;
 
-  Index stride(const Access& access, int axis) const { return stride_along(e_.kernel.offset_of(access), axis).value(); }
+  Index stride(const Access& access, int axis) const {
+    return stride_along(e_.kernel.offset_of(access), axis).value();
+  }
   DType type_of(const Access& access) const { return e_.kernel.buffers[access.value].type; }
 
   /// Strips cross from one row axis into the next only if short strips would otherwise waste much.
   void choose_row_axes() {
     const int64_t height = product_.tile.rows;
-    const auto fits_well = [&](int64_t rows) { return rows >= 16 * height || (rows >= height && rows % height == 0); };
+    const auto fits_well = [&](int64_t rows) {
+      return rows >= 16 * height || (rows >= height && rows % height == 0);
+    };
     for (int axis = product_.first_depth_axis - 1; axis > Product::column_axis; --axis) {
       if (!rows_.cases.empty() && std::ranges::all_of(rows_.cases, fits_well)) break;
       if (product_.extents[axis].size == 1) continue;
@@ -78,10 +83,12 @@ class ProductEmitter {
     for (int axis = 1; axis < product_.first_depth_axis; ++axis) rows *= product_.extents[axis].size;
     ahead_ = e_.index(ahead.distance);
     rows_before_ = e_.index(ahead.turn * rows);
-    pace_ = ir_.CreateUDiv(e_.constant(int64_t{panel_} * 4 << pace_bits), e_.index(max(ahead.turns * rows, 1)));
+    pace_ =
+        ir_.CreateUDiv(e_.constant(int64_t{panel_} * 4 << pace_bits), e_.index(max(ahead.turns * rows, 1)));
   }
 
-  /// One or two known remainders get a register tile of their own height. Others are covered by two short ones.
+  /// One or two known remainders get a register tile of their own height. Others are covered by two short
+  /// ones.
   std::set<int64_t, std::greater<>> heights() const {
     const int64_t full = product_.tile.rows;
     std::set<int64_t, std::greater<>> found;
@@ -123,7 +130,8 @@ class ProductEmitter {
       enter(row);
       // Said this way, evenly spaced rows share one address register.
       row.left = r > 0 && std::has_single_bit(strip_axes_)
-                     ? e_.offset(strip[0].left, e_.index(stride(product_.left, *Bits{strip_axes_}) * r), type_of(product_.left))
+                     ? e_.offset(strip[0].left, e_.index(stride(product_.left, *Bits{strip_axes_}) * r),
+                                 type_of(product_.left))
                      : e_.address(product_.left);
     }
     return strip;
@@ -169,10 +177,12 @@ class ProductEmitter {
     for (std::size_t i = 0; i < strip.size() * vectors; ++i)
       ir_.CreateStore(llvm::Constant::getNullValue(sums_), sums.emplace_back(e_.variable(sums_)));
     Value* panel_start = e_.round_down(column, panel_);
-    Value* panel = e_.offset(right_, ir_.CreateMul(panel_start, e_.index(stride(product_.right, Product::column_axis))),
-                             type_of(product_.right));
+    Value* panel =
+        e_.offset(right_, ir_.CreateMul(panel_start, e_.index(stride(product_.right, Product::column_axis))),
+                  type_of(product_.right));
     prefetch_upcoming(strip, column, vectors);
-    emit_runs(product_.first_depth_axis, strip, e_.offset(panel, ir_.CreateSub(column, panel_start), DType::i32), sums);
+    emit_runs(product_.first_depth_axis, strip,
+              e_.offset(panel, ir_.CreateSub(column, panel_start), DType::i32), sums);
     finish_tile(strip, column, sums, last_mask);
   }
 
@@ -187,7 +197,8 @@ class ProductEmitter {
     }
     const auto at_run = [&](Value* first, const Access& access) {
       Index distance;
-      for (int outer = product_.first_depth_axis; outer < run_axis_; ++outer) distance += stride(access, outer) * Index::axis(outer);
+      for (int outer = product_.first_depth_axis; outer < run_axis_; ++outer)
+        distance += stride(access, outer) * Index::axis(outer);
       return e_.offset(first, e_.index(distance), type_of(access));
     };
     std::vector<Value*> left;
@@ -207,13 +218,17 @@ class ProductEmitter {
   std::function<void(Value*)> fetching_ahead(Value* panel, int height) {
     if (!product_.lookahead) return [](Value*) {};
     Value* share = ir_.CreateMul(ir_.CreateMul(ir_.CreateAdd(rows_before_, first_row_), steps_), pace_);
-    Value* start = e_.offset(e_.offset(panel, ahead_, type_of(product_.right)), ir_.CreateLShr(share, pace_bits), DType::u8);
+    Value* start = e_.offset(e_.offset(panel, ahead_, type_of(product_.right)),
+                             ir_.CreateLShr(share, pace_bits), DType::u8);
     Value* advance = ir_.CreateLShr(
-        ir_.CreateAdd(ir_.CreateMul(pace_, e_.constant(height)), e_.constant((1 << pace_bits) - 1)), pace_bits);
-    const int64_t typical = ceil_div(int64_t{panel_} * 4 * height, std::max<int64_t>(product_.lookahead->typical_rows, height));
+        ir_.CreateAdd(ir_.CreateMul(pace_, e_.constant(height)), e_.constant((1 << pace_bits) - 1)),
+        pace_bits);
+    const int64_t typical =
+        ceil_div(int64_t{panel_} * 4 * height, std::max<int64_t>(product_.lookahead->typical_rows, height));
     return [=, this](Value* step) {
       for (int64_t byte = 0; byte < typical; byte += line_bytes_)
-        e_.prefetch(e_.offset(start, ir_.CreateAdd(ir_.CreateMul(step, advance), e_.constant(byte)), DType::u8));
+        e_.prefetch(
+            e_.offset(start, ir_.CreateAdd(ir_.CreateMul(step, advance), e_.constant(byte)), DType::u8));
     };
   }
 
@@ -231,9 +246,11 @@ class ProductEmitter {
       e_.loop(e_.constant(0), steps_, 1, body);
       return;
     }
-    Value* strip = e_.index(stride(product_.left, static_cast<int>(std::bit_width(strip_axes_)) - 1) * std::ssize(left));
+    Value* strip =
+        e_.index(stride(product_.left, static_cast<int>(std::bit_width(strip_axes_)) - 1) * std::ssize(left));
     e_.loop(e_.constant(0), steps_, line_steps, [&](Value* first) {
-      for (Value* row : left) e_.prefetch(e_.offset(e_.offset(row, strip, type_of(product_.left)), first, DType::i32));
+      for (Value* row : left)
+        e_.prefetch(e_.offset(e_.offset(row, strip, type_of(product_.left)), first, DType::i32));
       Value* end = ir_.CreateAdd(first, e_.constant(line_steps));
       if (!product_.extents.back().always_multiple_of(line_steps * product_.dot.group))
         end = ir_.CreateBinaryIntrinsic(llvm::Intrinsic::smin, end, steps_);
@@ -293,9 +310,12 @@ class ProductEmitter {
     };
     e_.when(accumulates_, [&] {
       const Scalar total = Scalar::argument(0, product_.dot.accumulator) + product_.stores[0].targets[0];
-      for_each_sum({}, [&](ExpressionEmitter& point, llvm::AllocaInst* sum) { ir_.CreateStore(point.vector(total), sum); });
+      for_each_sum({}, [&](ExpressionEmitter& point, llvm::AllocaInst* sum) {
+        ir_.CreateStore(point.vector(total), sum);
+      });
     });
-    for_each_sum(product_.stores, [&](ExpressionEmitter& point, llvm::AllocaInst*) { point.store(product_.stores); });
+    for_each_sum(product_.stores,
+                 [&](ExpressionEmitter& point, llvm::AllocaInst*) { point.store(product_.stores); });
   }
 
   Emitter& e_;

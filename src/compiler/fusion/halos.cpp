@@ -40,7 +40,8 @@ Mask add_halos(TileGraph& group) {
         group.axes[axis].size = primitive.sizes[own];
         seen |= bit(axis);
       }
-      const std::vector<Reach> needs = own < primitive.compute.rank ? needs_of_readers(group, m, own) : std::vector<Reach>();
+      const std::vector<Reach> needs =
+          own < primitive.compute.rank ? needs_of_readers(group, m, own) : std::vector<Reach>();
       Reach& reach = member.reaches[own];
       if (!needs.empty()) reach = needs[0];
       for (const Reach& need : needs) {

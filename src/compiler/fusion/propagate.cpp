@@ -66,9 +66,9 @@ class AxisSets {
 
 void add_members(TileGraph& group, const PrimitiveGraph& source, std::span<const int> nodes) {
   const auto add_tensor = [&](ValueId value, int producer, bool stored) {
-    group.tensors.push_back(
-        {value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value],
-         source.producer(value).is_constant ? source.constant_bytes : 0});
+    group.tensors.push_back({value, producer, 0, stored, size_of(source.graph.type(value).element),
+                             source.bytes[value],
+                             source.producer(value).is_constant ? source.constant_bytes : 0});
   };
   for (int m = 0; m < nodes.size(); ++m) {
     TileGraph::Member member{.node = nodes[m], .primitive = &source.primitives[nodes[m]]};
@@ -141,8 +141,8 @@ bool number_axes(TileGraph& group, AxisSets& sets) {
     const AxisSets::Set& set = sets.of(m, axis);
     const auto [entry, added] = numbers.emplace(set.parent, static_cast<int>(group.axes.size()));
     if (added) {
-      group.axes.push_back({.members = set.members,
-                            .sequential = !set.whole && (set.members & set.after_reduction) == 0});
+      group.axes.push_back(
+          {.members = set.members, .sequential = !set.whole && (set.members & set.after_reduction) == 0});
     }
     return entry->second;
   };
@@ -186,7 +186,8 @@ void add_alignments(TileGraph& group, const TileGraph::Member& member, int lanes
       axis.parallel &= field != &TileGraph::Axis::alignment || multiple == 1;
       return;
     }
-    axis.*field = field == &TileGraph::Axis::rows ? std::max(axis.*field, multiple) : std::lcm(axis.*field, multiple);
+    axis.*field =
+        field == &TileGraph::Axis::rows ? std::max(axis.*field, multiple) : std::lcm(axis.*field, multiple);
   };
   require(&TileGraph::Axis::lanes, primitive.lane_axis, lanes);
   if (const auto& product = primitive.product) {
@@ -212,7 +213,8 @@ TileGraph::Use describe_use(const TileGraph& group, int m, int tensor, Mask own_
   TileGraph::Use use{m, tensor};
   for (const int own : Bits{own_axes}) use.axes |= bit(member.axis_of[own]);
   for (const Read::Sliding& sliding : slidings) {
-    use.halos.push_back({member.axis_of[sliding.axis], sliding.reach.after(member.reaches[sliding.axis]), sliding.size});
+    use.halos.push_back(
+        {member.axis_of[sliding.axis], sliding.reach.after(member.reaches[sliding.axis]), sliding.size});
     own_axes &= ~(bit(sliding.axis) | sliding.taps);
   }
   for (const int own : Bits{own_axes & member.shifted})
@@ -228,7 +230,8 @@ void add_uses(TileGraph& group, int m) {
     const int tensor = group.tensor_of(read.access.value);
     TileGraph::Use& use = group.uses.emplace_back(describe_use(group, m, tensor, read.axes, read.sliding));
     use.unit_axis = read.unit_axis < 0 ? -1 : member.axis_of[read.unit_axis];
-    use.streamed = product && read.access.value == product->right.access().value && group.tensors[tensor].producer < 0;
+    use.streamed =
+        product && read.access.value == product->right.access().value && group.tensors[tensor].producer < 0;
   }
   const int rank = member.primitive->compute.rank;
   for (int tensor = 0; tensor < group.tensors.size(); ++tensor) {

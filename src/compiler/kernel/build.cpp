@@ -1,5 +1,5 @@
-#include "compiler/kernel/collapse.h"
 #include "compiler/kernel/build.h"
+#include "compiler/kernel/collapse.h"
 
 #include <algorithm>
 

@@ -9,7 +9,8 @@ namespace {
 
 class Collapser {
  public:
-  Collapser(const Kernel& kernel, const std::vector<Store>& stores, const std::vector<Access>& operands = {}) {
+  Collapser(const Kernel& kernel, const std::vector<Store>& stores,
+            const std::vector<Access>& operands = {}) {
     std::vector<Scalar> all;
     for (const Access& access : operands) all.push_back(Scalar::load(access, DType::f32));
     for (const Store& store : stores) {
@@ -36,7 +37,8 @@ class Collapser {
 
  private:
   bool continues(int outer, int inner, const Index& length) const {
-    return (pinned_ & (bit(outer) | bit(inner))) == 0 && std::ranges::all_of(offsets_, [&](const Index& offset) {
+    return (pinned_ & (bit(outer) | bit(inner))) == 0 &&
+           std::ranges::all_of(offsets_, [&](const Index& offset) {
              const std::optional<Index> step = stride_along(offset, inner);
              return step && stride_along(offset, outer) == *step * length;
            });
@@ -53,12 +55,14 @@ void collapse_in(const Kernel& kernel, Block& block, int lanes) {
     if (auto* product = std::get_if<Product>(&statement.kind)) {
       const Collapser collapser(kernel, product->stores, {product->left, product->right});
       collapser.collapse(product->extents, 1, product->first_depth_axis - 1);
-      collapser.collapse(product->extents, product->first_depth_axis, static_cast<int>(product->extents.size()) - 1);
+      collapser.collapse(product->extents, product->first_depth_axis,
+                         static_cast<int>(product->extents.size()) - 1);
     }
     if (auto* sweep = std::get_if<Sweep>(&statement.kind); sweep != nullptr && sweep->lane_axis > 0) {
       // Long rows gain nothing, and a reduction's rows keep its chains of additions short.
       const std::vector<int64_t>& lengths = sweep->extents[sweep->lane_axis].cases;
-      const bool reduces = std::ranges::any_of(sweep->stores, [](const Store& store) { return store.combiner.has_value(); });
+      const bool reduces =
+          std::ranges::any_of(sweep->stores, [](const Store& store) { return store.combiner.has_value(); });
       if (!reduces && !lengths.empty() && lengths.back() < 4 * lanes)
         Collapser(kernel, sweep->stores).collapse(sweep->extents, 0, sweep->lane_axis);
     }

@@ -76,9 +76,9 @@ class Printer {
 
   void operator()(const Product& product) {
     line(fmt::format("product [{}], depths from i{}, registers {}x{} {}: {} if {} * {}, added if {}",
-                     text_of(product.extents), product.first_depth_axis, product.tile.rows, product.tile.vectors,
-                     product.dot.intrinsic, text_of(product.left), to_string(product.left.valid),
-                     text_of(product.right), to_string(product.accumulates)));
+                     text_of(product.extents), product.first_depth_axis, product.tile.rows,
+                     product.tile.vectors, product.dot.intrinsic, text_of(product.left),
+                     to_string(product.left.valid), text_of(product.right), to_string(product.accumulates)));
     stores(product.stores);
     if (const std::optional<Lookahead>& ahead = product.lookahead) {
       line(fmt::format("  look {} ahead, turn {} of {}, about {} rows", to_string(ahead->distance),

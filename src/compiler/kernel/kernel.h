@@ -54,22 +54,22 @@ struct Pack {
   Packing packing;
 };
 
-/// Reduces a few taps at each point of a tile. Its axes are those of `points`, and then the taps. The stores of
-/// `points` read the totals as their arguments.
+/// Reduces a few taps at each point of a tile. Its axes are those of `points`, and then the taps. The stores
+/// of `points` read the totals as their arguments.
 struct Fold {
   Sweep points;
   std::vector<int64_t> taps;
   std::vector<Scalar> terms;
   Combiner combiner;
   std::vector<Index> support;  ///< A tap adds nothing unless each of these is at least 0.
-  std::vector<Index> room;     ///< For each axis of `points`, an index that falls along it and stays at least 0.
+  std::vector<Index> room;  ///< For each axis of `points`, an index that falls along it and stays at least 0.
 };
 
 /// The tile of a product's right operand that is used next. Fetching it is spread over the uses of this one.
 struct Lookahead {
-  Index distance;  ///< In elements.
-  Index turn;      ///< Which of the statements that use this tile it is,
-  Index turns;     ///< and how many there are.
+  Index distance;            ///< In elements.
+  Index turn;                ///< Which of the statements that use this tile it is,
+  Index turns;               ///< and how many there are.
   int64_t typical_rows = 1;  ///< Of all of them.
 };
 

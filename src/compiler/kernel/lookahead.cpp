@@ -23,10 +23,13 @@ std::optional<Lookahead> look_ahead(const Index& origin, std::span<const Level> 
     carry = max(advanced + 1 - level->trips, 0);
     next[level->counter] = advanced - (carry * level->trips);
   }
-  ahead.distance = substitute(origin, [&](Variable variable) {
-    const bool moves = variable.kind == Variable::Kind::counter && next.contains(variable.id);
-    return moves ? next.at(variable.id) : Index(variable);
-  }) - origin;
+  ahead.distance = substitute(origin,
+                              [&](Variable variable) {
+                                const bool moves =
+                                    variable.kind == Variable::Kind::counter && next.contains(variable.id);
+                                return moves ? next.at(variable.id) : Index(variable);
+                              }) -
+                   origin;
   ahead.typical_rows = std::max<int64_t>(std::llround(typical_rows), 1);
   return ahead;
 }

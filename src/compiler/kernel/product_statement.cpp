@@ -36,7 +36,8 @@ Index StatementWriter::accumulates(int member, bool filled) const {
   if (filled || !sets_own_result(member)) return 1;
   Index blocks_done;
   for (int level = 0; level < tiling_.loops.size(); ++level) {
-    if (has(group_.members[member].reduced, tiling_.loops[level].axis)) blocks_done += Index::counter(frame_.counter(level));
+    if (has(group_.members[member].reduced, tiling_.loops[level].axis))
+      blocks_done += Index::counter(frame_.counter(level));
   }
   return blocks_done;
 }
@@ -47,14 +48,16 @@ std::optional<Lookahead> StatementWriter::lookahead(int member, const Access& ri
   if (group_.tensors[right.value].producer >= 0) return std::nullopt;
   const TileGraph::Member& info = group_.members[member];
   std::vector<Level> levels;
-  for (int dim = 0; dim < outline.grid.size(); ++dim) levels.push_back({dim, outline.grid[dim], frame_.typical(outline.grid[dim])});
+  for (int dim = 0; dim < outline.grid.size(); ++dim)
+    levels.push_back({dim, outline.grid[dim], frame_.typical(outline.grid[dim])});
   for (int level = 0; level < tiling_.loops.size(); ++level) {
     if (has(entered, tiling_.loops[level].axis))
       levels.push_back({frame_.counter(level), frame_.trips(level), frame_.typical(frame_.trips(level))});
   }
   levels.insert(levels.end(), inner.begin(), inner.end());
   double rows = 1;
-  for (const int own : Bits{info.primitive->product->row_axes}) rows *= frame_.typical(frame_.range(info, own, entered).extent.size);
+  for (const int own : Bits{info.primitive->product->row_axes})
+    rows *= frame_.typical(frame_.range(info, own, entered).extent.size);
   return look_ahead(compose(outline.offset_of(right), std::vector<Index>(max_axes)), levels, rows);
 }
 

@@ -91,8 +91,8 @@ bool StatementWriter::can_join(Mask together, bool totals_given, int member) con
   }
   return std::ranges::all_of(next.primitive->reads, [&](const Read& read) {
     const int producer = group_.tensors[group_.tensor_of(read.access.value)].producer;
-    return !has(together, producer) ||
-           (read.pointwise && (!group_.members[producer].primitive->reduces() || (totals_given && producer == lead)));
+    return !has(together, producer) || (read.pointwise && (!group_.members[producer].primitive->reduces() ||
+                                                           (totals_given && producer == lead)));
   });
 }
 
@@ -129,7 +129,8 @@ void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& bl
     int first = *Bits{pending};
     for (const int m : Bits{pending}) {
       const Primitive& primitive = *group_.members[m].primitive;
-      if ((group_.members[m].inputs & pending) != 0 || (primitive.kind == Kind::sweep && !primitive.folds_window))
+      if ((group_.members[m].inputs & pending) != 0 ||
+          (primitive.kind == Kind::sweep && !primitive.folds_window))
         continue;
       first = m;
       break;
@@ -232,8 +233,8 @@ Statement StatementWriter::over_other_axes(const Member& member, const std::vect
     } else if (range.extent.size == 1) {
       point.push_back(range.origin);
     } else {
-      levels.push_back({frame_.counter(static_cast<int>(tiling_.loops.size() + levels.size())), range.extent.size,
-                        frame_.typical(range.extent.size)});
+      levels.push_back({frame_.counter(static_cast<int>(tiling_.loops.size() + levels.size())),
+                        range.extent.size, frame_.typical(range.extent.size)});
       point.push_back(range.origin + Index::counter(levels.back().counter));
     }
   }
@@ -256,8 +257,8 @@ Statement StatementWriter::pack(int member, Mask entered) const {
   int width = in_panels ? last : last - 1;
   if (!in_panels && primitive.transposes()) width = primitive.lane_axis;
   return over_other_axes(info, {depth, width}, entered, [&](const Point& point, const std::vector<Level>&) {
-    return Statement{Pack{frame_.range(info, depth, entered).extent, frame_.range(info, width, entered).extent,
-                          at(compute.terms[0], point),
+    return Statement{Pack{frame_.range(info, depth, entered).extent,
+                          frame_.range(info, width, entered).extent, at(compute.terms[0], point),
                           primitive.lane_axis == depth ? Pack::depth_axis : Pack::width_axis,
                           results_at(member, point)[0].access(), *compute.packing}};
   });
@@ -309,11 +310,12 @@ Statement StatementWriter::scan(int member, Mask entered) const {
 Statement StatementWriter::sort(int member, Mask entered) const {
   const Member& info = group_.members[member];
   const Compute& compute = info.primitive->compute;
-  return over_other_axes(info, {compute.rank - 1, compute.rank}, entered, [&](Point point, const std::vector<Level>&) {
-    point[compute.rank - 1] = point[compute.rank] = 0;
-    return Statement{Order{at(compute.terms[0], point).access(), results_at(member, point)[0].access(),
-                           compute.extents[compute.rank], compute.extents[compute.rank - 1]}};
-  });
+  return over_other_axes(
+      info, {compute.rank - 1, compute.rank}, entered, [&](Point point, const std::vector<Level>&) {
+        point[compute.rank - 1] = point[compute.rank] = 0;
+        return Statement{Order{at(compute.terms[0], point).access(), results_at(member, point)[0].access(),
+                               compute.extents[compute.rank], compute.extents[compute.rank - 1]}};
+      });
 }
 
 }  // namespace vitrail::kernel

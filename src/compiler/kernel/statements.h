@@ -32,8 +32,8 @@ class StatementWriter {
   static Point translate(const Point& point, const TileGraph::Member& from, const TileGraph::Member& to);
   /// Whether `next` has exactly `axes`, and covers the same points along them as `first`.
   static bool same_points(const TileGraph::Member& first, Mask axes, const TileGraph::Member& next);
-  /// Whether a sweep can take its operands from `together` in registers. If `totals_given`, the first of those is
-  /// a reduction that is complete.
+  /// Whether a sweep can take its operands from `together` in registers. If `totals_given`, the first of
+  /// those is a reduction that is complete.
   bool can_join(Mask together, bool totals_given, int member) const;
   /// `first`, and the sweeps of `pending` that can share its statement.
   Mask companions(int first, Mask pending, bool totals_given) const;
@@ -41,7 +41,8 @@ class StatementWriter {
   bool completes(int member, Mask entered, Mask filled) const;
   Scalar at(const Scalar& expression, const Point& point) const;
   std::vector<Scalar> results_at(int member, const Point& point) const;
-  /// The stores of `members` at a point of the first. If `totals_given`, that one's results are the arguments.
+  /// The stores of `members` at a point of the first. If `totals_given`, that one's results are the
+  /// arguments.
   std::vector<Store> stores_at(Mask members, const Point& point, bool totals_given) const;
   /// Wraps a statement over the member's axes `inner` in loops over the others.
   Statement over_other_axes(const TileGraph::Member& member, const std::vector<int>& inner, Mask entered,
@@ -53,7 +54,8 @@ class StatementWriter {
   /// `members` has the product and its epilogue, and `later` those that follow on the same tiles.
   Statement product(Mask members, Mask entered, bool filled, Mask later) const;
   Index accumulates(int member, bool filled) const;
-  std::optional<Lookahead> lookahead(int member, const Access& right, Mask entered, const std::vector<Level>& inner) const;
+  std::optional<Lookahead> lookahead(int member, const Access& right, Mask entered,
+                                     const std::vector<Level>& inner) const;
   std::vector<Access> upcoming_tiles(int product, const Point& point, Mask later) const;
   void scatter(int member, Mask entered, Block& block) const;
   Statement scan(int member, Mask entered) const;

@@ -114,7 +114,8 @@ class StepPlanner {
   void finish_setup(const std::vector<int>& folded) {
     Plan& plan = draft_.plan;
     plan.setup = std::exchange(plan.steps, {});
-    for (const int storage : folded) plan.folded_bytes.push_back(plan.storages[storage].bytes.constant_part());
+    for (const int storage : folded)
+      plan.folded_bytes.push_back(plan.storages[storage].bytes.constant_part());
     std::ranges::fill(histories_, History{});
   }
 

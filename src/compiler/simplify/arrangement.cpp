@@ -7,7 +7,8 @@ namespace vitrail {
 namespace {
 
 /// Puts `replacement` in the place of `count` entries.
-std::vector<Index> spliced(std::vector<Index> list, int first, int count, std::initializer_list<Index> replacement) {
+std::vector<Index> spliced(std::vector<Index> list, int first, int count,
+                           std::initializer_list<Index> replacement) {
   list.insert(list.erase(list.begin() + first, list.begin() + first + count), replacement);
   return list;
 }
@@ -64,7 +65,8 @@ std::vector<ValueId> Arrangement::add_to(Graph& graph) const {
   std::vector<ValueId> results = graph.add(compute_);
   if (place_ == axis_range(0, static_cast<int>(shape_.size()))) return results;
   for (ValueId& result : results)
-    result = vitrail::compute(graph, shape_, [&](const Axes&) { return Tensor(graph, result).at(place_); }).id();
+    result =
+        vitrail::compute(graph, shape_, [&](const Axes&) { return Tensor(graph, result).at(place_); }).id();
   return results;
 }
 

@@ -25,7 +25,8 @@ class Arrangement {
 
  private:
   /// `old_axes` gives each present axis in terms of the new ones, and `new_axes` the reverse.
-  void reindex(Shape extents, int rank, const std::vector<Index>& old_axes, const std::vector<Index>& new_axes);
+  void reindex(Shape extents, int rank, const std::vector<Index>& old_axes,
+               const std::vector<Index>& new_axes);
 
   Compute compute_;
   Shape shape_;               ///< The original one.

@@ -13,8 +13,8 @@ constexpr int64_t most_growth = 8;
 constexpr int64_t always_affordable_bytes = 1 << 20;
 
 bool has_symbols(std::span<const Index> indices) {
-  return std::ranges::any_of(indices,
-                             [](const Index& index) { return variables_in(index, Variable::Kind::symbol) != 0; });
+  return std::ranges::any_of(
+      indices, [](const Index& index) { return variables_in(index, Variable::Kind::symbol) != 0; });
 }
 
 bool has_symbols(const Compute& compute) {
@@ -33,7 +33,9 @@ bool Constants::folds(const Node& node) const {
   const auto* compute = std::get_if<Compute>(&node.operation);
   const TensorType& type = graph_.type(node.results[0]);
   if (has_symbols(type.shape) || (compute != nullptr && has_symbols(*compute))) return false;
-  const auto is_result = [&](const Output& output) { return std::ranges::count(node.results, output.value) > 0; };
+  const auto is_result = [&](const Output& output) {
+    return std::ranges::count(node.results, output.value) > 0;
+  };
   if (std::ranges::any_of(graph_.outputs(), is_result)) return false;
   int64_t read = 0;
   for (const ValueId operand : operands) read += byte_count(graph_.type(operand), {});

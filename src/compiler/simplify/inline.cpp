@@ -63,7 +63,8 @@ void inline_loads(const Graph& graph, Compute& compute,
       if (x.op() != Op::load) return x;
       const std::optional<Scalar> definition = elementwise_definition(graph, x.access().value);
       if (!definition || !wanted(x.access(), *definition)) return x;
-      return x.operands().empty() ? read_through(x.access(), *definition) : gather_through(graph, x, *definition);
+      return x.operands().empty() ? read_through(x.access(), *definition)
+                                  : gather_through(graph, x, *definition);
     });
   }
 }
@@ -99,7 +100,8 @@ bool is_free(const Scalar& definition) {
 
 Graph inline_views(const Graph& graph, const NodeRule& add) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
-  return transform(graph, [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
+  return transform(
+      graph, [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
         if (auto* compute = std::get_if<Compute>(&operation)) {
           inline_loads(target, *compute,
                        [](const Access&, const Scalar& definition) { return is_free(definition); });
@@ -130,7 +132,8 @@ Graph inline_single_uses(const Graph& graph) {
         // Moving a tensor's arithmetic past a reduction would keep all its operands alive meanwhile.
         const bool nearby = access.value > last_reduction || compute->extents.empty();
         const bool stays_folded = is_constant[access.value] && !constants.contains(original.results[0]);
-        return nearby && !stays_folded && read_once[access.value] && is_identity(target, access, compute->extents) &&
+        return nearby && !stays_folded && read_once[access.value] &&
+               is_identity(target, access, compute->extents) &&
                subexpressions(definition).size() <= largest_body;
       });
     }

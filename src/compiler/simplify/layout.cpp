@@ -29,7 +29,8 @@ bool any_quotient(const Index& index, const std::function<bool(int, const Index&
       if (!factor.operands) return false;
       const auto& [a, b] = *factor.operands;
       const std::optional<int> axis = a.as_variable(Variable::Kind::axis);
-      return (factor.kind == Index::Factor::Kind::quotient && axis && split(*axis, b)) || any_quotient(a, split);
+      return (factor.kind == Index::Factor::Kind::quotient && axis && split(*axis, b)) ||
+             any_quotient(a, split);
     });
   });
 }
@@ -69,7 +70,9 @@ class LayoutChooser {
   }
 
  private:
-  int64_t size(const Compute& compute, int axis) const { return evaluate(compute.extents[axis], {.symbols = sizes_}); }
+  int64_t size(const Compute& compute, int axis) const {
+    return evaluate(compute.extents[axis], {.symbols = sizes_});
+  }
 
   Arrangement arranged(const Compute& compute, Mask kept) {
     Arrangement node(compute);
@@ -125,7 +128,8 @@ class LayoutChooser {
     for (const Scalar& load : loads_in(compute.terms)) {
       const ValueId value = load.access().value;
       double points = 1;
-      for (const int axis : Bits{load.axes() & first_bits(compute.rank)}) points *= static_cast<double>(size(compute, axis));
+      for (const int axis : Bits{load.axes() & first_bits(compute.rank)})
+        points *= static_cast<double>(size(compute, axis));
       const bool is_input = std::holds_alternative<Input>(graph_.producer(value).operation);
       const std::tuple rank(!constants_.contains(value), points, !is_input, value);
       if (!best || rank > best_rank) std::tie(best, best_rank) = std::pair(load, rank);
@@ -139,14 +143,16 @@ class LayoutChooser {
     if (const std::optional<Scalar> read = main_read(compute)) {
       const Access& access = read->access();
       for (int dim = 0; dim < access.indices.size(); ++dim) {
-        for (const int axis : Bits{axes_in(access.indices[dim]) & first_bits(compute.rank)}) dim_of[axis] = dim;
+        for (const int axis : Bits{axes_in(access.indices[dim]) & first_bits(compute.rank)})
+          dim_of[axis] = dim;
       }
       for (std::size_t i = 0; i < access.lookups.size(); ++i) {
         for (const int axis : Bits{read->operands()[i].axes() & first_bits(compute.rank)})
           dim_of[axis] = dim_of[axis] < 0 ? access.lookups[i] : dim_of[axis];
       }
     }
-    for (int axis = 1; axis < compute.rank; ++axis) dim_of[axis] = dim_of[axis] < 0 ? dim_of[axis - 1] : dim_of[axis];
+    for (int axis = 1; axis < compute.rank; ++axis)
+      dim_of[axis] = dim_of[axis] < 0 ? dim_of[axis - 1] : dim_of[axis];
     std::vector<int> order(compute.rank);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](int axis) { return dim_of[axis]; });
@@ -157,8 +163,9 @@ class LayoutChooser {
     const int present = last_parallel_axis(compute);
     if (present < 0) return -1;
     const int64_t enough = std::clamp<int64_t>(size(compute, present), 2, lanes_ / 2);
-    const auto found = std::find_if(order.rbegin(), order.rend(),
-                                    [&](int axis) { return axis == present || size(compute, axis) >= enough; });
+    const auto found = std::find_if(order.rbegin(), order.rend(), [&](int axis) {
+      return axis == present || size(compute, axis) >= enough;
+    });
     return *found;
   }
 
@@ -175,7 +182,8 @@ class LayoutChooser {
       if (!std::ranges::any_of(loads_in(compute.terms), reads_joined)) continue;
       Arrangement merged = node;
       merged.merge(axis);
-      if (std::ranges::all_of(addressing(graph_, merged.compute()), has_constant_strides)) node = std::move(merged);
+      if (std::ranges::all_of(addressing(graph_, merged.compute()), has_constant_strides))
+        node = std::move(merged);
     }
   }
 
@@ -193,7 +201,8 @@ ValueId stored_form(Graph& graph, ValueId output) {
   const Access& access = definition->access();
   if (definition->op() == Op::load && access.valid.empty() &&
       product(graph.type(access.value).shape) == product(view.extents) &&
-      dense_offset(graph, access) == simplify(dot(axis_range(0, view.rank), dense_strides(view.extents)), view.extents)) {
+      dense_offset(graph, access) ==
+          simplify(dot(axis_range(0, view.rank), dense_strides(view.extents)), view.extents)) {
     return access.value;
   }
   Arrangement copy(view);
@@ -206,17 +215,20 @@ ValueId stored_form(Graph& graph, ValueId output) {
 
 Graph choose_layouts(const Graph& graph, const Machine& machine) {
   std::vector<bool> updates(graph.value_count());
-  for (const Output& output : graph.outputs()) updates[output.value] = updates[output.value] || output.overwrites;
+  for (const Output& output : graph.outputs())
+    updates[output.value] = updates[output.value] || output.overwrites;
   std::optional<LayoutChooser> chooser;
   Graph result = inline_views(graph, [&](Graph& target, const Node& original, Operation operation) {
     const auto* compute = std::get_if<Compute>(&operation);
-    if (compute == nullptr || updates[original.results[0]] || (!compute->combiner && is_free(compute->terms[0])))
+    if (compute == nullptr || updates[original.results[0]] ||
+        (!compute->combiner && is_free(compute->terms[0])))
       return target.add(std::move(operation));
     if (!chooser) chooser.emplace(target, machine);
     return chooser->add(*compute);
   });
   std::vector<Output> outputs = result.outputs();
-  for (Output& output : outputs) output.value = output.overwrites ? output.value : stored_form(result, output.value);
+  for (Output& output : outputs)
+    output.value = output.overwrites ? output.value : stored_form(result, output.value);
   result.set_outputs(std::move(outputs));
   return without_dead_nodes(result);
 }

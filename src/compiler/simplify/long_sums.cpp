@@ -10,7 +10,8 @@ Graph widen_dynamic_sums(const Graph& graph, const Machine& machine) {
   return transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
     auto* sum = std::get_if<Compute>(&operation);
     if (sum == nullptr || !sum->combiner || !sum->combiner->is_sum() || sum->terms[0].type() != DType::f32 ||
-        product(std::span(sum->extents).subspan(sum->rank)).is_constant() || staged_product(target, *sum, machine)) {
+        product(std::span(sum->extents).subspan(sum->rank)).is_constant() ||
+        staged_product(target, *sum, machine)) {
       return target.add(std::move(operation));
     }
     sum->terms = {cast(sum->terms[0], DType::f64)};

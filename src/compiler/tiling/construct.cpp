@@ -230,7 +230,8 @@ class Grower {
       // A dynamic size may turn out far above the typical one, so it is cut even where one tile would do.
       const bool grows = !axis.extent.is_constant() && outer == tiling_.tasks.end();
       if (whole && !grows) continue;
-      if (whole && is_depth_of_products(group_, dial.axis)) cut.tile = round_up(std::max(cut.tile, long_block), axis.alignment);
+      if (whole && is_depth_of_products(group_, dial.axis))
+        cut.tile = round_up(std::max(cut.tile, long_block), axis.alignment);
       (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
     return model_cost(group_, tiling_, machine_);
@@ -249,7 +250,9 @@ int strip_axis(const TileGraph::Member& member) {
   constexpr int64_t long_enough = 48;
   int chosen = -1;
   for (const int own : Bits{member.primitive->product->row_axes}) {
-    if (chosen < 0 || member.primitive->sizes[own] >= std::min(long_enough, member.primitive->sizes[chosen] + 1)) chosen = own;
+    if (chosen < 0 ||
+        member.primitive->sizes[own] >= std::min(long_enough, member.primitive->sizes[chosen] + 1))
+      chosen = own;
   }
   return chosen < 0 ? -1 : member.axis_of[chosen];
 }

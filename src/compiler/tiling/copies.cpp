@@ -23,7 +23,9 @@ bool Copier::mark_transposing(Compute& copy) const {
       term.type() == DType::boolean) {
     return false;
   }
-  const auto is_long = [&](int axis) { return evaluate(copy.extents[axis], {.symbols = sizes_}) >= shortest_side; };
+  const auto is_long = [&](int axis) {
+    return evaluate(copy.extents[axis], {.symbols = sizes_}) >= shortest_side;
+  };
   // Packs move units of 32 bits, and rows must stay dense.
   const int group = 4 / size_of(term.type());
   if (!is_long(copy.rank - 1) || copy.extents.back() % group != 0) return false;

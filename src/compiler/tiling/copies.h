@@ -6,16 +6,16 @@
 
 namespace vitrail {
 
-/// Adds copies of tensors in other forms, each once. Each function takes a load with no lookups, and returns one
-/// of the copy that gives the same elements.
+/// Adds copies of tensors in other forms, each once. Each function takes a load with no lookups, and returns
+/// one of the copy that gives the same elements.
 class Copier {
  public:
   explicit Copier(Graph& graph) : graph_(graph), sizes_(graph.typical_sizes()) {}
 
   /// With dimension `dim` moved to the end, and the elements as `type`.
   Scalar with_dimension_last(const Scalar& load, int dim, DType type);
-  /// With zeros wherever the load reads outside its tensor over `extents`, so that it needs no conditions. Empty
-  /// if it has other conditions than those.
+  /// With zeros wherever the load reads outside its tensor over `extents`, so that it needs no conditions.
+  /// Empty if it has other conditions than those.
   std::optional<Scalar> padded(const Scalar& load, const Shape& extents, DType type);
 
   /// Marks a node that copies along another axis than it writes, if it is worth transposing in registers.

@@ -92,11 +92,14 @@ class Model {
   double tile_bytes(const TileGraph::Use& use, Mask cut_axes) const {
     const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
     double bytes = tensor.element_bytes;
-    const auto length = [&](int axis) { return has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task(); };
+    const auto length = [&](int axis) {
+      return has(cut_axes, axis) ? axes_[axis].per_iteration() : axes_[axis].per_task();
+    };
     for (const int axis : Bits{use.tiled_axes}) bytes *= length(axis);
     for (const TileGraph::Use::Halo& halo : use.halos) {
       const auto all = static_cast<double>(halo.size);
-      bytes *= has(task_axes_ | cut_axes, halo.axis) ? std::min(halo.reach.length(length(halo.axis)), all) : all;
+      bytes *=
+          has(task_axes_ | cut_axes, halo.axis) ? std::min(halo.reach.length(length(halo.axis)), all) : all;
     }
     return std::min(bytes, tensor.bytes);
   }
@@ -121,7 +124,8 @@ class Model {
         const Mask reused = group_.tensors[use.tensor].stored ? 0 : scopes_[use.tensor];
         const double bytes = tile_bytes(use, axes_of_loops(first_bits(level) | reused));
         const double ahead = use.streamed ? tile_bytes(use, loop_axes_) : 0;
-        largest[use.tensor] = std::max(largest[use.tensor], std::min(bytes + ahead, group_.tensors[use.tensor].bytes));
+        largest[use.tensor] =
+            std::max(largest[use.tensor], std::min(bytes + ahead, group_.tensors[use.tensor].bytes));
       }
       working_sets_[level] = 0;
       for (const double bytes : largest) working_sets_[level] += bytes;
@@ -174,8 +178,9 @@ class Model {
   double repeats(const TileGraph::Member& member, Mask own_axes_left_out) const {
     double count = 1;
     for (int own = 0; own < member.axis_of.size(); ++own) {
-      if (!has(own_axes_left_out, own)) 
-        count *= static_cast<double>(has(member.shifted, own) ? division(member, own).size : member.primitive->sizes[own]);
+      if (!has(own_axes_left_out, own))
+        count *= static_cast<double>(has(member.shifted, own) ? division(member, own).size
+                                                              : member.primitive->sizes[own]);
     }
     for (const int axis : Bits{task_axes_ & ~member.axes}) count *= axes_[axis].tasks;
     return count;
@@ -191,9 +196,11 @@ class Model {
     };
     const Division inner = division(member, form.inner_row_axis());
     int64_t outer = 1;
-    for (const int own : Bits{form.row_axes & ~bit(form.inner_row_axis())}) outer *= division(member, own).loop_tile;
+    for (const int own : Bits{form.row_axes & ~bit(form.inner_row_axis())})
+      outer *= division(member, own).loop_tile;
     const double apart = inner.total(padded);
-    const double together = inner.total([&](int64_t length) { return padded(length * outer); }) / static_cast<double>(outer);
+    const double together =
+        inner.total([&](int64_t length) { return padded(length * outer); }) / static_cast<double>(outer);
     // Rows that are not evenly spaced have their addresses worked out one by one.
     const double addressing = inner.loop_tile < inner.size ? 1.02 : 1;
     return std::min(apart, together * addressing) / static_cast<double>(inner.size);
@@ -302,7 +309,8 @@ class Model {
     // Workers run side by side, so one's read of a constant is too late to bring it nearer for another.
     const double cold_bytes = std::min(bytes, tensor.bytes * machine_.workers);
     const double all = (cold_bytes * cold) + ((bytes - cold_bytes) * warm);
-    const double exposed = std::min(all, tile_bytes(use, loop_axes_) * std::min<double>(tasks_, machine_.workers) * cold);
+    const double exposed =
+        std::min(all, tile_bytes(use, loop_axes_) * std::min<double>(tasks_, machine_.workers) * cold);
     return all - (hidden_share * std::min(all - exposed, arithmetic_cycles(group_.members[use.member])));
   }
 

@@ -53,7 +53,8 @@ Compute scatter_as_compute(Graph& graph, const Scatter& scatter) {
 std::optional<Read::Sliding> sliding_along(const Index& index, const Compute& compute) {
   constexpr int64_t most_taps = 32;
   const Mask parallel = axes_in(index) & first_bits(compute.rank);
-  if (!std::has_single_bit(parallel) || !has_constant_strides(index) || variables_in(index, Variable::Kind::symbol) != 0)
+  if (!std::has_single_bit(parallel) || !has_constant_strides(index) ||
+      variables_in(index, Variable::Kind::symbol) != 0)
     return std::nullopt;
   Read::Sliding sliding{.axis = *Bits{parallel}, .taps = axes_in(index) & ~parallel};
   const auto stride = [&](int axis) { return stride_along(index, axis).value().constant_part(); };
@@ -185,9 +186,12 @@ Digest form_of(const Graph& graph, const Node& node, const Primitive& primitive,
   return form;
 }
 
-Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, Constants& constants, const Machine& machine) {
+Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, Constants& constants,
+                   const Machine& machine) {
   const std::vector<int64_t> symbols = graph.typical_sizes();
-  Primitive primitive{.is_constant = constants.contains(node.results[0]), .operands = operands_of(node.operation), .support = std::move(support)};
+  Primitive primitive{.is_constant = constants.contains(node.results[0]),
+                      .operands = operands_of(node.operation),
+                      .support = std::move(support)};
   if (const auto* scatter = std::get_if<Scatter>(&node.operation)) {
     primitive.kind = Primitive::Kind::scatter;
     primitive.compute = scatter_as_compute(graph, *scatter);
@@ -243,7 +247,8 @@ PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     bytes.push_back(static_cast<double>(byte_count(graph.type(value), symbols)));
     const auto runs_each_time = [&](int user) { return !primitives[user].is_constant; };
-    if (constants.contains(value) && std::ranges::any_of(users[value], runs_each_time)) constant_bytes += bytes.back();
+    if (constants.contains(value) && std::ranges::any_of(users[value], runs_each_time))
+      constant_bytes += bytes.back();
   }
 }
 

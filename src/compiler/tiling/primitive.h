@@ -21,9 +21,9 @@ struct Read {
   std::vector<int> axis_of_dim;
   std::vector<Sliding> sliding;
   Mask axes = 0;
-  Mask shuffled = 0;  ///< The axes along which a vector's elements are near one another, but not neighbours.
-  int unit_axis = -1;     ///< The axis along which it reads neighbouring elements.
-  bool affine = true;     ///< No quotient, minimum or maximum appears in its indices.
+  Mask shuffled = 0;   ///< The axes along which a vector's elements are near one another, but not neighbours.
+  int unit_axis = -1;  ///< The axis along which it reads neighbouring elements.
+  bool affine = true;  ///< No quotient, minimum or maximum appears in its indices.
   bool pointwise = true;  ///< Every dimension has its axis, and every element is valid.
 };
 
@@ -35,8 +35,8 @@ struct Primitive {
   /// update. A scan's term is its operand. A sort has one more axis than its result, along the keys.
   Compute compute;
   std::vector<int64_t> sizes;  ///< The typical extent of each axis.
-  bool is_constant = false;  ///< It runs once, ahead of all runs.
-  bool folds_window = false;  ///< A sweep that reduces a window in registers, for each vector of results.
+  bool is_constant = false;    ///< It runs once, ahead of all runs.
+  bool folds_window = false;   ///< A sweep that reduces a window in registers, for each vector of results.
   Mask untiled = 0;            ///< Axes that no loop may cut.
   std::vector<Read> reads;
   std::vector<ValueId> operands;
@@ -66,7 +66,7 @@ struct PrimitiveGraph {
   std::vector<std::vector<int>> users;  ///< By value.
   std::vector<bool> is_output;          ///< By value.
   std::vector<double> bytes;            ///< By value, at the typical sizes.
-  double constant_bytes = 0;  ///< Of all the constants that a run reads.
+  double constant_bytes = 0;            ///< Of all the constants that a run reads.
 
   const Primitive& producer(ValueId value) const { return primitives[graph.producer_index(value)]; }
 };

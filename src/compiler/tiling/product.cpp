@@ -66,7 +66,8 @@ RegisterTile choose_register_tile(const Machine& machine, int64_t rows, int64_t 
 
 bool is_sum_of_products(const Compute& compute) {
   const Scalar& term = compute.terms[0];
-  return compute.combiner && term.op() == Op::multiply && size_of(term.type()) == 4 && compute.combiner->is_sum();
+  return compute.combiner && term.op() == Op::multiply && size_of(term.type()) == 4 &&
+         compute.combiner->is_sum();
 }
 
 std::optional<ProductForm> match_product(const Compute& compute) {
@@ -75,13 +76,15 @@ std::optional<ProductForm> match_product(const Compute& compute) {
                    .left = without_widening(compute.terms[0].operand(0)),
                    .right = without_widening(compute.terms[0].operand(1))};
   if (has(form.left.axes(), form.column_axis)) std::swap(form.left, form.right);
-  if (has(form.left.axes(), form.column_axis) || !has(form.right.axes(), form.column_axis)) return std::nullopt;
+  if (has(form.left.axes(), form.column_axis) || !has(form.right.axes(), form.column_axis))
+    return std::nullopt;
   form.row_axes = form.left.axes() & ~form.right.axes() & first_bits(compute.rank);
   form.depth_axes = form.left.axes() & form.right.axes() & ~first_bits(compute.rank);
   return form.depth_axes == 0 ? std::nullopt : std::optional(form);
 }
 
-std::optional<ProductForm> staged_product(const Graph& graph, const Compute& compute, const Machine& machine) {
+std::optional<ProductForm> staged_product(const Graph& graph, const Compute& compute,
+                                          const Machine& machine) {
   std::optional<ProductForm> form = match_product(compute);
   if (!form || form->right.op() != Op::load) return std::nullopt;
   const auto* pack = std::get_if<Compute>(&graph.producer(form->right.access().value).operation);

@@ -108,8 +108,8 @@ class Stager {
     return Scalar::load({graph_.add(std::move(pack))[0], from_product}, operand.type());
   }
 
-  /// Windows overlap, so packing them would multiply the data. They are read where they lie: along the channels,
-  /// with padding as rows of zeros, or from a padded copy if there are too few channels.
+  /// Windows overlap, so packing them would multiply the data. They are read where they lie: along the
+  /// channels, with padding as rows of zeros, or from a padded copy if there are too few channels.
   std::optional<Left> windows_in_place(const ProductForm& form, Mask windows, const DotInstruction& best) {
     Scalar load = form.left;
     for (const Index& condition : load.access().valid) windows |= axes_in(condition);
@@ -131,8 +131,10 @@ class Stager {
   }
 
   Left stage_left(const Compute& compute, const ProductForm& form) {
-    const DotInstruction dot = choose_dot(machine_, form.left.type(), form.right.type(), compute.terms[0].type());
-    const bool is_strided = is_plain_load(form.left) && has_constant_strides(dense_offset(graph_, form.left.access()));
+    const DotInstruction dot =
+        choose_dot(machine_, form.left.type(), form.right.type(), compute.terms[0].type());
+    const bool is_strided =
+        is_plain_load(form.left) && has_constant_strides(dense_offset(graph_, form.left.access()));
     const Mask windows = window_axes(form.left, compute.rank);
     if (is_strided && (windows & form.row_axes) != 0) {
       // An index that a whole group of channels shares is no window.
@@ -159,7 +161,8 @@ class Stager {
       return evaluate(dense_stride(graph_, left.load.access(), axis).value(), {.symbols = sizes_});
     });
     last.push_back(left.inner);
-    const RegisterTile tile = choose_register_tile(machine_, size(form.row_axes), size(bit(form.column_axis)));
+    const RegisterTile tile =
+        choose_register_tile(machine_, size(form.row_axes), size(bit(form.column_axis)));
     const Packing packing{tile.vectors * machine_.lanes(), left.dot.group, static_cast<int>(last.size())};
     last.push_back(form.column_axis);
     const Scalar right = packed(cast(form.right, left.dot.vector), last, packing);
@@ -187,7 +190,8 @@ class Stager {
         if (!is_plain_load(x) || is_unit(x, lane)) return x;
         const int dim = dimension_with(x, lane);
         if (dim < 0 || stride_along(x.access().indices[dim], lane) != Index(1)) return x;
-        const bool is_reused = points >= fewest_reuses * element_count(x) || constants_.contains(x.access().value);
+        const bool is_reused =
+            points >= fewest_reuses * element_count(x) || constants_.contains(x.access().value);
         const bool is_transposed = !compute.combiner && points >= element_count(x) && needs_gather(x, lane) &&
                                    size(bit(lane)) >= shortest_run;
         return is_reused || is_transposed ? copier_.with_dimension_last(x, dim, x.type()) : x;
@@ -211,7 +215,8 @@ Graph stage_operands(const Graph& graph, const Machine& machine) {
   return without_dead_nodes(transform(graph, [&](Graph& target, const Node& original, Operation operation) {
     if (!stager) stager.emplace(target, machine);
     auto* compute = std::get_if<Compute>(&operation);
-    if (compute != nullptr && (compute->combiner || !constants.contains(original.results[0]))) stager->stage(*compute);
+    if (compute != nullptr && (compute->combiner || !constants.contains(original.results[0])))
+      stager->stage(*compute);
     return target.add(std::move(operation));
   }));
 }
