@@ -40,6 +40,7 @@ std::string explain(const Plan& plan, const Timetable& timetable, double hertz,
       sum->measured_ms += step_seconds.empty() ? 0 : 1e3 * step_seconds[index] / plan.workers;
     }
   }
+  std::erase_if(uses, [](const KernelUse& use) { return use.launches == 0; });
   std::ranges::stable_sort(uses, std::greater(),
                            step_seconds.empty() ? &KernelUse::modelled_ms : &KernelUse::measured_ms);
   const auto times = [&](const KernelUse& use) {
