@@ -7,7 +7,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 sudo := $(if $(filter 0,$(shell id -u)),,sudo)
 debian_packages := $(shell grep '^[a-z]' scripts/debian-packages.txt)
-cpp_files = $$(find bench python src tests -name '*.cpp' -o -name '*.h')
+cpp_files = $$(find bench examples include python src tests -name '*.cpp' -o -name '*.h')
 
 # build-wheel/ has the same options and the same depth as build/, so ccache supplies its objects.
 cmake_options := -DCMAKE_C_COMPILER=clang-22 -DCMAKE_CXX_COMPILER=clang++-22 \
@@ -46,7 +46,7 @@ lint: configure .venv/lint.installed
 	.venv/bin/ruff format --check
 	.venv/bin/ruff check
 	.venv/bin/mypy
-	run-clang-tidy-22 -p build -j $(JOBS) -quiet -hide-progress '^$(CURDIR)/(bench|python|src|tests)/'
+	run-clang-tidy-22 -p build -j $(JOBS) -quiet -hide-progress '^$(CURDIR)/(bench|examples|python|src|tests)/'
 
 format: .venv/lint.installed
 	clang-format-22 -i $(cpp_files)

@@ -91,10 +91,13 @@ std::optional<Foreign> from_buffer(nb::handle array, bool writable) {
 
 template <class Array>
 std::optional<Foreign> from_dlpack(nb::handle array) {
+  // PyTorch negates some views lazily, and exports them without their sign.
+  if (nb::hasattr(array, "is_neg") && array.attr("is_neg")().is(Py_True))
+    return Array::ReadOnly ? from_dlpack<Array>(array.attr("resolve_neg")()) : std::nullopt;
   const auto owner = std::make_shared<Array>();
   if (array.is_none() || !nb::try_cast(array, *owner, false)) return std::nullopt;
   Foreign found{.shape = {owner->shape_ptr(), owner->shape_ptr() + owner->ndim()},
-                .first = {owner, static_cast<std::byte*>(const_cast<void*>(owner->data()))}};
+                .first = {owner, const_cast<std::byte*>(static_cast<const std::byte*>(owner->data()))}};
   for (std::size_t dim = 0; dim < owner->ndim(); ++dim)
     found.byte_strides.push_back(owner->stride(dim) * static_cast<int64_t>(owner->itemsize()));
   for (const NumpyType& entry : numpy_types) {
@@ -118,15 +121,13 @@ std::optional<Foreign> from_numpy_bfloat16(nb::handle array, bool writable) {
 }
 
 [[noreturn]] void reject_array(nb::handle array, std::string_view name, bool writable) {
-  if (nb::getattr(array, "requires_grad", nb::none()).is(Py_True))
-    reject("\"{}\" requires a gradient; pass its .detach()", name);
-  const nb::object type = nb::getattr(array, "dtype", nb::none());
+  std::string found = nb::inst_name(array).c_str();
+  if (nb::hasattr(array, "dtype")) found += " of " + text_of(array.attr("dtype"));
+  if (nb::hasattr(array, "device")) found += " on " + text_of(array.attr("device"));
   reject(
       "\"{}\" must be a {}NumPy or DLPack array in main memory, of booleans, integers or 16- to 64-bit "
-      "floats, "
-      "and is {}{}",
-      name, writable ? "writable " : "", nb::inst_name(array).c_str(),
-      type.is_none() ? "" : " of " + text_of(type));
+      "floats, and is {}",
+      name, writable ? "writable " : "", found);
 }
 
 Foreign inspect(nb::handle array, std::string_view name, bool writable) {

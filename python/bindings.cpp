@@ -22,7 +22,7 @@ void raise_user_error(const std::exception_ptr& exception, void* python_type) {
   try {
     std::rethrow_exception(exception);
   } catch (const UserError& error) {
-    const std::string_view text = error.what();
+    const std::string text = error.what();
     const nb::object message =
         nb::steal(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace"));
     PyErr_SetObject(static_cast<PyObject*>(python_type), message.ptr());

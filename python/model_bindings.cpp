@@ -24,7 +24,7 @@ auto without_gil(const Work& work) {
 }
 
 /// A file's names need not be UTF-8. Such bytes survive the trip to Python and back.
-nb::str to_python(std::string_view text) {
+nb::str to_python(const std::string& text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <type_traits>
 #include <vector>
@@ -30,8 +31,8 @@ class Array {
         std::shared_ptr<const void> owner = nullptr);
 
   /// Views a vector, an array or a span, which outlives the result.
-  template <class Elements>
-  static Array view(const Elements& elements, std::vector<std::int64_t> shape) {
+  template <std::ranges::borrowed_range Elements>
+  static Array view(Elements&& elements, std::vector<std::int64_t> shape) {
     const std::span span(elements);
     return {element_type_of<typename decltype(span)::value_type>(), std::move(shape), std::as_bytes(span)};
   }

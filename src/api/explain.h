@@ -1,15 +1,13 @@
 #pragma once
 
 #include "api/session.h"
+#include "driver/profile.h"
 
 namespace vitrail {
 
 /// What a model compiles to for some arguments.
 struct ModelExplanation {
-  std::shared_ptr<const Program> program;
-  std::shared_ptr<const Timetable> timetable;
-  Timeline timeline;         ///< Of the fastest of a few runs; empty unless measured.
-  double hertz = 0;          ///< Turns modelled cycles into seconds.
+  Profile profile;
   int64_t memory_bytes = 0;  ///< The folded weights, the arena and the scratch.
   std::string text;  ///< The inputs and outputs, and the program's groups, tiles, schedule and memory.
 };

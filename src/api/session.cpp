@@ -39,6 +39,10 @@ double misfit(std::span<const HostTensor> typical, std::span<const HostTensor> a
 
 }  // namespace
 
+int64_t folded_bytes(const Program& program) {
+  return std::reduce(program.plan().folded_bytes.begin(), program.plan().folded_bytes.end());
+}
+
 struct Session::Variant {
   Variant(onnx::Imported imported, std::vector<std::string> overridden_names, const Session& session)
       : number(session.compilations_),
@@ -51,9 +55,7 @@ struct Session::Variant {
     for (const auto& [position, value] : guards.values) examples[position] = value;
   }
 
-  bool is_heavy() const {
-    return std::reduce(program.plan().folded_bytes.begin(), program.plan().folded_bytes.end()) >= heavy_bytes;
-  }
+  bool is_heavy() const { return folded_bytes(program) >= heavy_bytes; }
 
   /// Whether this serves what the other was compiled for, and about as well.
   bool supersedes(const Variant& other) const {

@@ -50,4 +50,7 @@ class Session {
   std::vector<VariantPointer> variants_;  ///< The one used last comes first.
 };
 
+/// The memory of what a program has computed from constants, such as packed weights.
+int64_t folded_bytes(const Program& program);
+
 }  // namespace vitrail

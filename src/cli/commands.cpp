@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <system_error>
 
+#include "cli/model_commands.h"
 #include "cli/stop_signals.h"
 #include "report/explain_page.h"
 #include "train/config_file.h"
@@ -21,13 +22,13 @@ void print(const std::string& text) {
   }
 }
 
+}  // namespace
+
 void print_line(const std::string& line) { print(line.ends_with('\n') ? line : line + '\n'); }
 
 void write_page(const Invocation& invocation, std::string_view title, const Profile& profile) {
   if (!invocation.html_file.empty()) replace_file(invocation.html_file, explain_page(title, profile));
 }
-
-}  // namespace
 
 int run_train(const Invocation& invocation) {
   const TrainOptions options = train_options(invocation.config_file, invocation.settings);
@@ -58,6 +59,7 @@ int run_eval(const Invocation& invocation) {
 }
 
 int run_explain(const Invocation& invocation) {
+  if (names_onnx_model(invocation.settings)) return explain_model(invocation);
   auto options = options_from<ExplainOptions>(invocation.settings);
   options.measure |= !invocation.html_file.empty();
   const Explanation explanation = explain(options);

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "driver/profile.h"
 #include "train/settings.h"
 
 // Each command calls the library, prints the result and returns the exit status.
@@ -21,6 +22,12 @@ struct Invocation {
   bool json = false;
   bool quiet = false;
 };
+
+/// To standard output.
+void print_line(const std::string& line);
+
+/// Does nothing without --html.
+void write_page(const Invocation& invocation, std::string_view title, const Profile& profile);
 
 int run_train(const Invocation& invocation);
 int run_generate(const Invocation& invocation);

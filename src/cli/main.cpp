@@ -6,6 +6,7 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/model_commands.h"
 #include "support/error.h"
 #include "train/options.h"
 
@@ -59,6 +60,34 @@ CLI::App* add_command(CLI::App& program, const Command& command, Invocation& inv
   return parser;
 }
 
+void add_run_and_explain(CLI::App& program, Invocation& invocation, int& status) {
+  CLI::App* run =
+      add_command<RunModelOptions>(program,
+                                   {"run", "Run an ONNX model on .npy files",
+                                    "vitrail run model.onnx --input image=cat.npy --out results", run_model},
+                                   invocation, status);
+  CLI::App* explain = add_command<ExplainOptions>(
+      program,
+      {"explain", "Show how an ONNX model, or a GPT's training step, is tiled, fused and scheduled",
+       "vitrail explain model.onnx --size batch=16\n  vitrail explain small --batch 8 --precision bf16 "
+       "--measure",
+       run_explain},
+      invocation, status);
+  explain
+      ->add_option("--html", invocation.html_file,
+                   "Measure, and also write a page with the graph, tiles, roofline and timeline")
+      ->type_name("FILE");
+  ExplainModelOptions defaults;
+  for (const Setting& setting : table_of(defaults)) {
+    if (setting.name != "model" && explain->get_option_no_throw(setting.flag()) == nullptr)
+      add_flag(*explain, setting, setting.flag(), invocation.settings);
+  }
+  explain->get_option("MODEL")->description(
+      "An ONNX file, a preset (tiny, small, gpt2), a run directory or its model folder (default: tiny)");
+  explain->get_option("--size")->type_name("NAME=N");
+  for (CLI::App* command : {run, explain}) command->get_option("--input")->type_name("NAME=FILE.npy");
+}
+
 int run_command_line(int argc, const char* const* argv) {
   CLI::App program(
       "Vitrail compiles neural networks into tile programs, and trains language models with them.",
@@ -89,13 +118,7 @@ int run_command_line(int argc, const char* const* argv) {
                                {"eval", "Measure a trained model's loss and perplexity on text",
                                 "vitrail eval run --data held_out.txt", run_eval},
                                invocation, status);
-  add_command<ExplainOptions>(program,
-                              {"explain", "Show how a model's training step is tiled, fused and scheduled",
-                               "vitrail explain small --batch 8 --precision bf16 --measure", run_explain},
-                              invocation, status)
-      ->add_option("--html", invocation.html_file,
-                   "Measure, and also write a page with the graph, tiles, roofline and timeline")
-      ->type_name("FILE");
+  add_run_and_explain(program, invocation, status);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -9,7 +9,6 @@ namespace {
 
 constexpr OnResume fixed = OnResume::fixed;
 constexpr double most_steps = 1e9;
-constexpr double most_seed = 9007199254740991;  // 2^53 - 1, which every JSON reader holds exactly.
 constexpr double most_beta = 0.999999;
 
 SettingTable joined(std::initializer_list<SettingTable> parts) {
@@ -50,7 +49,7 @@ SettingTable rows(AdamWSettings& optimizer) {
 
 SettingTable rows(ComputeOptions& compute) {
   return {
-      {"precision", &compute.precision, "Of the matrix products; weights are kept in fp32",
+      {"precision", &compute.precision, "Of the matrix products; all else stays in fp32",
        {.words = {"fp32", "bf16"}}, fixed},
       {"device", &compute.device, "Where to compute", {.words = {"cpu"}}},
       {"threads", &compute.threads, "Workers (default: one for each core that this process may use)", {1, 1024}},

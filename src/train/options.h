@@ -11,6 +11,8 @@
 
 namespace vitrail {
 
+inline constexpr double most_seed = 9007199254740991;  // 2^53 - 1, which every JSON reader holds exactly.
+
 struct ModelOptions {
   std::string source = "tiny";  ///< A preset, a model folder or a run directory.
   std::optional<int64_t> layers;

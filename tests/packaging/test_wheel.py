@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from cpp_example import check_example
 from elftools.elf.elffile import ELFFile
 
 # What every manylinux system has.
@@ -26,7 +27,7 @@ def environment(wheel, tmp_path_factory):
     """A virtual environment that holds the wheel and nothing else."""
     root = tmp_path_factory.mktemp("environment")
     venv.create(root)
-    run(sys.executable, "-m", "uv", "pip", "install", "--offline", "--python", root, wheel)
+    run(sys.executable, "-m", "uv", "pip", "install", "--offline", "--no-deps", "--python", root, wheel)
     return root
 
 
@@ -87,6 +88,24 @@ def test_the_command_trains_without_a_compiler_on_the_path(environment, corpus, 
     flags = ["--data", corpus, "--out", tmp_path / "run", "--layers", "1", "--steps", "2"]
     run(environment / "bin/vitrail", "train", *flags, PATH="", VITRAIL_CACHE=str(tmp_path / "cache"))
     assert (tmp_path / "run/model/model.safetensors").exists()
+
+
+def test_holds_every_python_file_and_needs_only_numpy(wheel, pytestconfig):
+    sources = pytestconfig.rootpath / "python"
+    with zipfile.ZipFile(wheel) as archive:
+        assert {str(path.relative_to(sources)) for path in sources.rglob("*.py")} <= set(archive.namelist())
+        (metadata,) = (
+            archive.read(name).decode() for name in archive.namelist() if name.endswith("/METADATA")
+        )
+    needed = [
+        line for line in metadata.splitlines() if line.startswith("Requires-Dist") and "extra" not in line
+    ]
+    assert needed == ["Requires-Dist: numpy>=1.26"]
+
+
+def test_the_cpp_example_builds_against_it(environment, tmp_path):
+    prefix = run(environment / "bin/python", "-I", "-c", "import vitrail; print(vitrail.cmake_prefix_path)")
+    check_example(prefix.strip(), tmp_path)
 
 
 @pytest.mark.parametrize("modules", ["vitrail, torch, numba", "numba, torch, vitrail"])
