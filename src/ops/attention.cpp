@@ -92,8 +92,7 @@ class Problem {
                const std::vector<Index>& valid = {}) const {
     Scalar plain = call(score_function(i, query, key), std::vector{raw});
     if (!mask_) return plain;
-    const Scalar entry =
-        mask_.at(mask_.broadcast_at(Axes{i[0], head(i), query, key}).access().indices, valid);
+    const Scalar entry = mask_.at(broadcast_indices(mask_, {i[0], head(i), query, key}), valid);
     return mask_.element() == DType::boolean ? select(entry, plain, -infinity) : plain + cast(entry, wide);
   }
 

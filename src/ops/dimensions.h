@@ -22,6 +22,9 @@ Axes with_entry(Axes axes, int dim, Index entry);
 /// The list with `entries`, which may be none, in the place of the one at `dim`.
 Axes spliced(const Axes& axes, int dim, const Axes& entries);
 
+/// The indices with which `x.broadcast_at(i)` reads.
+inline Axes broadcast_indices(const Tensor& x, const Axes& i) { return x.broadcast_at(i).access().indices; }
+
 /// The row-major offset of an element, and its inverse.
 inline Index ravel(const Axes& indices, const Shape& shape) { return dot(indices, dense_strides(shape)); }
 Axes unravel(const Index& offset, const Shape& shape);

@@ -34,7 +34,7 @@ struct Selected {
   /// Looks dimension `dim` of `x` up in `list`, which broadcasts against the axes `position`.
   void look_up(const Tensor& x, int dim, const Tensor& list, const Axes& position, IndexRange range) {
     selection.source[dim] = 0;
-    selection.lookups.push_back({dim, list.broadcast_at(position).access().indices});
+    selection.lookups.push_back({dim, broadcast_indices(list, position)});
     indices.push_back(checked_indices(list, x.size(dim), range));
   }
 };

@@ -66,9 +66,7 @@ Tensor reduction_gradient(const Backward& backward, Reduction kind, const std::v
 Tensor log_sum_exp(const Tensor& x, const std::vector<int>& dims) {
   const Tensor shift = elementwise(reduce(as_real(x), Reduction::max, dims),
                                    [](const Scalar& peak) { return select(is_inf(peak), 0, peak); });
-  const Tensor powers = elementwise({x, shift}, [](const Scalars& e) { return exp(e[0] - e[1]); });
-  return elementwise({reduce(powers, Reduction::sum, dims), shift},
-                     [&](const Scalars& e) { return cast(log(e[0]) + e[1], x.element()); });
+  return cast(log_sum_exp_of_shifted(x - shift, dims) + shift, x.element());
 }
 
 }  // namespace
@@ -83,6 +81,14 @@ Tensor reduce(const Tensor& x, Reduction kind, const std::vector<int>& dims) {
 }
 
 Tensor sum(const Tensor& x) { return reshape(reduce(x, Reduction::sum, dimension_range(0, x.rank())), {}); }
+
+Tensor log_sum_exp_of_shifted(const Tensor& shifted, const std::vector<int>& dims) {
+  // The maximum's own 1 would swallow small terms, so it stays out of their sum.
+  const Tensor peaks = elementwise(shifted, [](const Scalar& e) { return select(equal(e, 0), 1, 0); });
+  const Tensor others = elementwise(shifted, [](const Scalar& e) { return select(equal(e, 0), 0, exp(e)); });
+  return elementwise({reduce(others, Reduction::sum, dims), reduce(peaks, Reduction::sum, dims)},
+                     [](const Scalars& e) { return log1p(e[0] + (e[1] - 1)); });
+}
 
 Tensor variance(const Tensor& x, const std::vector<int>& dims, double correction) {
   require_floats("the operand of a variance", x);

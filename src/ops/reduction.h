@@ -15,6 +15,9 @@ Tensor reduce(const Tensor& x, Reduction kind, const std::vector<int>& dims);
 /// The sum of all elements, with no dimensions.
 Tensor sum(const Tensor& x);
 
+/// `log_sum_exp` of floats whose maximum is 0 already. A result near 0 keeps its relative accuracy.
+Tensor log_sum_exp_of_shifted(const Tensor& shifted, const std::vector<int>& dims);
+
 /// The squared distances from the mean, summed and divided by their count less `correction`.
 Tensor variance(const Tensor& x, const std::vector<int>& dims, double correction = 0);
 

@@ -18,7 +18,7 @@ Tensor rotated(const Tensor& x, const Tensor& cosines, const Tensor& sines, bool
     const Index second = interleaved ? feature % 2 : feature - pairs;
     const Index pair = interleaved ? feature / 2 : feature % pairs;
     const auto angle = [&](const Tensor& table) {
-      return table.at(table.broadcast_at(join(drop_last(i), {pair})).access().indices, {turned});
+      return table.at(broadcast_indices(table, join(drop_last(i), {pair})), {turned});
     };
     const auto neighbour = [&](const Index& offset) {
       return x.at(join(drop_last(i), {feature + offset}), within(feature + offset, x.size(-1)));

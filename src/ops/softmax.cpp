@@ -32,8 +32,7 @@ Tensor safe_probabilities(const Tensor& x, int dim) {
 
 Tensor log_probabilities(const Tensor& x, int dim) {
   const Tensor shifted = x - reduce(x, Reduction::max, {dim});
-  return shifted - elementwise(reduce(exponentials(shifted), Reduction::sum, {dim}),
-                               [](const Scalar& total) { return log(total); });
+  return shifted - log_sum_exp_of_shifted(shifted, {dim});
 }
 
 Tensor apply_along(std::string_view name, const Tensor& x, int dim, Tensor (*function)(const Tensor&, int),
