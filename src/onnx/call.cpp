@@ -4,6 +4,7 @@
 
 #include "graph/print.h"
 #include "graph/signature.h"
+#include "onnx/operators/table.h"
 
 namespace vitrail::onnx {
 namespace {
@@ -78,6 +79,17 @@ std::vector<double> Call::reals(int position) const {
 }
 
 double Call::real(int position) const { return only(reals(position), position); }
+
+std::optional<Scalar> Call::constant(const Tensor& value) const {
+  const KnownTensor* tensor = product(value.shape()) == 1 ? known(value) : nullptr;
+  if (tensor == nullptr || tensor->elements[0].op() != Op::constant) return std::nullopt;
+  return tensor->elements[0];
+}
+
+const Call* Call::producer(const Tensor& value, std::string_view op) const {
+  const auto found = session_.producers.find(value.id());
+  return found != session_.producers.end() && found->second.node_.op->name == op ? &found->second : nullptr;
+}
 
 const Attribute& Call::attribute(std::string_view name) const {
   const auto found = node_.attributes.find(name);

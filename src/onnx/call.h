@@ -9,18 +9,14 @@
 
 namespace vitrail::onnx {
 
-/// A value that is a function of each element of one other.
-struct Mapped {
-  Tensor source;
-  Scalar function;  ///< Of argument 0.
-};
+class Call;
 
 /// What the nodes of one import share.
 struct Session {
   Graph& graph;
   Assumptions& assume;
   Folder& folder;
-  std::unordered_map<ValueId, Mapped>& mapped;
+  std::unordered_map<ValueId, Call>& producers;  ///< The node that made each value.
   /// Imports a graph that an attribute holds, and returns its outputs.
   std::function<Tensors(const Body& body, const Tensors& arguments)> import_body;
 };
@@ -59,8 +55,10 @@ class Call {
   /// Null unless the elements are known at no cost; see `Folder::find`.
   const KnownTensor* known(const Tensor& value) const { return session_.folder.find(value); }
 
-  /// The results of `map` that have one operand.
-  std::unordered_map<ValueId, Mapped>& mapped() const { return session_.mapped; }
+  /// The one number that a value holds, if that is known at no cost.
+  std::optional<Scalar> constant(const Tensor& value) const;
+  /// The node that gave a value, if it is of this operator. Otherwise null.
+  const Call* producer(const Tensor& value, std::string_view op) const;
 
   // Attributes. Integers fit 32 bits, and an absent list is empty.
   bool has(std::string_view name) const { return node_.attributes.contains(name); }

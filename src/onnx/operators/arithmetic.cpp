@@ -48,24 +48,31 @@ auto comparison(Binary function) {
 
 Scalar plus(const Scalar& a, const Scalar& b) { return a + b; }
 
-/// The x of an f32 that is `erf(x / sqrt(2)) + 1`; otherwise absent.
-Tensor normal_argument(const Call& call, const Tensor& sum) {
-  const Scalar x = Scalar::argument(0, DType::f32);
-  const auto source = [&](const Tensor& value, const Scalars& forms) {
-    const auto found = value ? call.mapped().find(value.id()) : call.mapped().end();
-    const bool matches = found != call.mapped().end() &&
-                         std::ranges::count(forms, found->second.function.digest(), &Scalar::digest) > 0;
-    return matches ? found->second.source : Tensor();
-  };
-  const float root = std::numbers::sqrt2_v<float>;
-  return source(source(source(sum, {x + 1, 1 + x}), {erf(x)}), {x / root, x * (root / 2), (root / 2) * x});
+/// The operand of a binary node that is not the one number `value`, if the other is. Otherwise absent.
+Tensor operand_beside(const Call& call, float value, bool commutes) {
+  for (const int position : {1, 0}) {
+    const std::optional<Scalar> constant = call.constant(call.input(position));
+    if (constant && constant->is_constant(value) && (position == 1 || commutes)) return call.input(1 - position);
+  }
+  return {};
+}
+
+/// The x of a node that gives `erf(x / sqrt(2)) + 1`. Otherwise absent.
+Tensor normal_argument(const Call& add) {
+  constexpr float root = std::numbers::sqrt2_v<float>;
+  const Tensor odd = operand_beside(add, 1, true);
+  const Call* erf = odd ? add.producer(odd, "Erf") : nullptr;
+  if (erf == nullptr) return {};
+  if (const Call* divide = erf->producer(erf->input(0), "Div")) return operand_beside(*divide, root, false);
+  const Call* multiply = erf->producer(erf->input(0), "Mul");
+  return multiply != nullptr ? operand_beside(*multiply, root / 2, true) : Tensor();
 }
 
 /// Exporters spell GELU with erf, which takes twice the work of the normal distribution function.
 Tensor add(const Call& call) {
   const Tensor sum = apply_binary(call, plus, Takes::anything);
-  const Tensor x = normal_argument(call, sum);
-  return x ? map(call, x, [](const Scalar& y) { return 2 * normal_cdf(y); }) : sum;
+  const Tensor x = sum.element() == DType::f32 ? normal_argument(call) : Tensor();
+  return x ? reshape(map(call, x, [](const Scalar& y) { return 2 * normal_cdf(y); }), sum.shape()) : sum;
 }
 
 /// Folds the inputs two at a time, so that no expression grows with their number.
@@ -171,7 +178,6 @@ OperatorRows arithmetic_rows() {
       {"Exp", 1, real_function(Op::exp)},
       {"Expm1", 29, real_function(Op::expm1)},
       {"Floor", 1, real_function(Op::floor)},
-      {"Log", 1, real_function(Op::log)},
       {"Log1p", 29, real_function(Op::log1p)},
       {"Round", 11, real_function(Op::round)},
       {"Sigmoid", 1, real_function(Op::sigmoid)},

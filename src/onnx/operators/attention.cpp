@@ -192,7 +192,7 @@ Tensor flexible_attention(const Call& call) {
 }
 
 Tensor rotate(const Call& call) {
-  const Tensor x = with_heads(call, call.input(0), "num_heads");
+  const Tensor x = with_heads(call, fixed_from(call, call.input(0), -1), "num_heads");
   const int64_t rotated = call.integer("rotary_embedding_dim", 0);
   const Index angles = divided(call, rotated == 0 ? x.size(3) : rotated, 2);
   const auto by_position = [&](int position) {

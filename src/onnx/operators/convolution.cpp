@@ -29,8 +29,8 @@ Tensor plain_convolution(const Call& call) {
 }
 
 Tensor transposed(const Call& call) {
-  const Tensor weight = call.input(1);
-  const Shape kernel = kernel_of(call, floats(call.input(0)), weight);
+  const Tensor weight = fixed_from(call, call.input(1), 0);
+const Shape kernel = kernel_of(call, floats(call.input(0)), weight);
   const Tensor x = conform(call, call.input(0), 1, weight.size(0));
   const Shape extra = as_shape(per_dimension(call, "output_padding", kernel.size(), 0));
   Window window = explicit_window(call, kernel.size());
@@ -56,16 +56,17 @@ Tensor transposed(const Call& call) {
 
 Tensor deformed(const Call& call) {
   const Tensor x = floats(call.input(0));
-  const Window window = explicit_window(call, kernel_of(call, x, call.input(1)).size());
-  common_element({x, call.input(1), call.input(2), call.optional_input(3), call.optional_input(4)});
-  return deformable_convolution(x, call.input(1), call.input(2), call.optional_input(4),
+  const Tensor weight = fixed_from(call, call.input(1), 0);
+const Window window = explicit_window(call, kernel_of(call, x, weight).size());
+  common_element({x, weight, call.input(2), call.optional_input(3), call.optional_input(4)});
+  return deformable_convolution(x, weight, call.input(2), call.optional_input(4),
                                 call.optional_input(3), {window, positive(call, "group", 1)},
                                 positive(call, "offset_group", 1));
 }
 
 Tensors causal_convolution(const Call& call) {
-  const Tensor weight = conform(call, call.input(1, 3), 1, 1);
-  const int64_t channels = call.assume.fix(weight.size(0));
+  const Tensor weight = conform(call, fixed_from(call, call.input(1, 3), 0), 1, 1);
+const int64_t channels = weight.size(0).constant_part();
   const Tensor x = conform(call, floats(call.input(0, 3)), 1, channels);
   const DType type = common_element({x, weight, call.optional_input(2), call.optional_input(3)});
   const int64_t dilation = positive(call, "dilation", 1);
@@ -77,7 +78,7 @@ Tensors causal_convolution(const Call& call) {
   if (product(x.shape()) == 0) return {x, state};
   const bool activates = call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
   const Tensor sums =
-      convolution(samples, weight, call.optional_input(2), {{.dilations = {dilation}}, channels});
+      convolution(samples, weight, conform(call, call.optional_input(2), {channels}), {{.dilations = {dilation}}, channels});
   return {map(call, {sums}, type, [&](const Scalars& y) { return activates ? silu(y[0]) : y[0]; }), state};
 }
 
@@ -98,7 +99,10 @@ Tensors maxima(const Call& call) {
 Tensor averages(const Call& call) {
   const Tensor x = floats(call.input(0));
   const Shape kernel = pool_kernel(call);
-  return average_pool(x, kernel, window_over(call, x, kernel), {call.flag("count_include_pad")});
+  AverageSettings settings{call.flag("count_include_pad")};
+  // In ONNX's reference, what `ceil_mode` adds counts as padding if the node states none of its own.
+  if (settings.count_padding && !call.has("pads")) settings.divisor = product(kernel).constant_part();
+  return average_pool(x, kernel, window_over(call, x, kernel), settings);
 }
 
 Tensor norms(const Call& call) {
@@ -131,12 +135,14 @@ Tensor fold_columns(const Call& call) {
     reject("its image_shape and block_shape differ in length, or are empty");
   const Window window = explicit_window(call, kernel.size());
   const Index windows = product(slide(sizes, kernel, window).output_shape());
-  return columns_to_image(conform(call, call.input(0, 3), 2, windows), sizes, kernel, window);
+  const Tensor columns = call.input(0, 3);
+return columns_to_image(conform(call, columns, {columns.size(0), call.assume.fix(columns.size(1)), windows}), sizes, kernel, window);
 }
 
 }  // namespace
 
-Tensor convolve(const Call& call, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+Tensor convolve(const Call& call, const Tensor& x, const Tensor& filters, const Tensor& bias) {
+const Tensor weight = fixed_from(call, filters, 2);
   const Shape kernel = kernel_of(call, x, weight);
   const int64_t groups = positive(call, "group", 1);
   if (!call.assume.equal(x.size(1), weight.size(1) * groups))

@@ -58,12 +58,11 @@ Tensor gather_by_element(const Call& call) {
 
 /// The last dimension of the indices has a coordinate for each of some dimensions of `x`, after `shared`.
 Tensor coordinates(const Call& call, const Tensor& x, int64_t shared) {
-  const Tensor indices = indices_of(call, 1);
-  if (shared < 0 || shared >= indices.rank() || shared + call.assume.fix(indices.size(-1)) > x.rank())
+  const Tensor indices = fixed_from(call, indices_of(call, 1), -1);
+if (shared < 0 || shared >= indices.rank() || shared + indices.size(-1).constant_part() > x.rank())
     reject("the indices {} do not fit {}", to_string(indices.type()), to_string(x.type()));
   Shape shape = indices.shape();
   std::copy_n(x.shape().begin(), shared, shape.begin());
-  shape.back() = call.assume.fix(shape.back());
   return conform(call, indices, shape);
 }
 

@@ -1,6 +1,7 @@
 #include "ops/normalization.h"
 
 #include "onnx/operators/operands.h"
+#include "ops/functions.h"
 #include "ops/likelihood.h"
 #include "ops/reduction.h"
 #include "ops/softmax.h"
@@ -20,6 +21,15 @@ auto along_axis(Tensor (*function)(const Tensor&, int)) {
         join(drop_last(x.shape(), x.rank() - dim), {product(std::span(x.shape()).subspan(dim))});
     return reshape(function(reshape(x, joined), dim), x.shape());
   };
+}
+
+/// The standard defines Softmax as five operators, and in f16 the rounding between them shows.
+Tensor standard_softmax(const Tensor& x, int dim) {
+  if (x.element() != DType::f16) return softmax(x, dim);
+  const auto half = [](const Scalar& y) { return cast(y, DType::f16); };
+  const Tensor powers = elementwise({x, reduce(x, Reduction::max, {dim})}, [&](const Scalars& y) { return half(exp(half(y[0] - y[1]))); });
+  return elementwise({powers, reduce(widened(powers), Reduction::sum, {dim})},
+                     [&](const Scalars& y) { return half(y[0] / select(is_inf(half(y[1])), y[1], half(y[1]))); });
 }
 
 Tensor hardmax(const Tensor& x, int dim) {
@@ -132,7 +142,7 @@ Tensors cross_entropy_loss(const Call& call) {
 
 OperatorRows normalization_rows() {
   return {
-      {"Softmax", 1, along_axis(softmax)},
+      {"Softmax", 1, along_axis(standard_softmax)},
       {"LogSoftmax", 1, along_axis(log_softmax)},
       {"Hardmax", 1, along_axis(hardmax)},
       {"LayerNormalization", 17, layer_normalization},

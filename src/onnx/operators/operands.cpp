@@ -45,6 +45,12 @@ Tensor conform(const Call& call, const Tensor& x, int dim, const Index& size) {
   return conform(call, x, shape);
 }
 
+Tensor fixed_from(const Call& call, const Tensor& x, int first) {
+  Shape shape = x.shape();
+  for (int dim = std::max(first < 0 ? first + x.rank() : first, 0); dim < x.rank(); ++dim) shape[dim] = call.assume.fix(shape[dim]);
+  return conform(call, x, shape);
+}
+
 Shape broadcast(const Call& call, Tensors& operands, int own) {
   Shape shape;
   for (const Tensor& operand : operands) {
@@ -79,9 +85,7 @@ Tensor map(const Call& call, Tensors operands, DType result,
   Tensors varying;
   std::vector<int> positions;
   for (int i = 0; i < operands.size(); ++i) {
-    const KnownTensor* known = product(operands[i].shape()) == 1 ? call.known(operands[i]) : nullptr;
-    if (known != nullptr && known->elements[0].op() == Op::constant) {
-      elements[i] = known->elements[0];
+    if (const std::optional<Scalar> constant = call.constant(operands[i])) { elements[i] = *constant;
     } else {
       varying.push_back(operands[i]);
       positions.push_back(i);
@@ -91,11 +95,7 @@ Tensor map(const Call& call, Tensors operands, DType result,
     for (std::size_t i = 0; i < arguments.size(); ++i) elements[positions[i]] = arguments[i];
     return cast(function(elements), result);
   };
-  if (varying.empty()) return full(call.graph, shape, element({}));
-  const Tensor mapped = elementwise(varying, element);
-  if (varying.size() == 1)
-    call.mapped()[mapped.id()] = {varying[0], element({Scalar::argument(0, varying[0].element())})};
-  return reshape(mapped, shape);
+  return varying.empty() ? full(call.graph, shape, element({})) : reshape(elementwise(varying, element), shape);
 }
 
 Tensor map(const Call& call, const Tensor& x, const std::function<Scalar(const Scalar&)>& function) {

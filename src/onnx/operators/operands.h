@@ -14,6 +14,9 @@ Tensor conform(const Call& call, const Tensor& x, const Shape& shape);
 /// The same for one dimension.
 Tensor conform(const Call& call, const Tensor& x, int dim, const Index& size);
 
+/// `x` with the example's sizes from dimension `first` on, which may count from the end.
+Tensor fixed_from(const Call& call, const Tensor& x, int first);
+
 /// Conforms the operands so that they broadcast, and returns the shape that they give. The last `own`
 /// dimensions of each take no part.
 Shape broadcast(const Call& call, Tensors& operands, int own = 0);

@@ -75,7 +75,7 @@ OperatorRows product_rows() {
       {"MatMul", 1, matrix_product},
       {"Gemm", 7, general_product},
       {"Einsum", 12, contraction},
-      {"Det", 11, [](const Call& call) { return determinant(floats(call.input(0))); }},
+      {"Det", 11, [](const Call& call) { return determinant(fixed_from(call, floats(call.input(0)), -2)); }},
       {"GroupedMatMul", 29, grouped_product},
   };
 }

@@ -8,6 +8,6 @@ namespace vitrail::onnx {
 Tensor multiply(const Call& call, const Tensor& left, const Tensor& right);
 
 /// The convolution that the node's attributes describe, in the type of its sums. `bias` may be absent.
-Tensor convolve(const Call& call, const Tensor& x, const Tensor& weight, const Tensor& bias);
+Tensor convolve(const Call& call, const Tensor& x, const Tensor& filters, const Tensor& bias);
 
 }  // namespace vitrail::onnx

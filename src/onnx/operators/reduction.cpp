@@ -13,6 +13,9 @@ namespace {
 using Dims = std::vector<int>;
 using Reducer = std::function<Tensor(const Tensor& x, const Dims& dims)>;
 
+/// The opset from which ReduceSum takes its axes as an input.
+constexpr int sum_axes_since = 13;
+
 Tensor without_dimensions(const Tensor& x, const Dims& dims) {
   Shape shape;
   for (int dim = 0; dim < x.rank(); ++dim) {
@@ -21,16 +24,17 @@ Tensor without_dimensions(const Tensor& x, const Dims& dims) {
   return reshape(x, shape);
 }
 
-/// The axes are an input from opset `since`.
+/// Reduces `x` as the node's attributes say. The axes are an input from opset `since`.
+Tensor reduced(const Call& call, const Tensor& x, const Reducer& reducer, int since) {
+  Dims dims = dimensions(call.list("axes", 1, since), x.rank());
+  if (dims.empty() && !call.flag("noop_with_empty_axes")) dims = dimension_range(0, x.rank());
+  std::ranges::sort(dims);
+  const Tensor result = cast(reducer(x, dims), x.element());
+  return call.flag("keepdims", true) ? result : without_dimensions(result, dims);
+}
+
 auto reduction(Reducer reducer, int since = 18) {
-  return [reducer = std::move(reducer), since](const Call& call) {
-    const Tensor x = call.input(0);
-    Dims dims = dimensions(call.list("axes", 1, since), x.rank());
-    if (dims.empty() && !call.flag("noop_with_empty_axes")) dims = dimension_range(0, x.rank());
-    std::ranges::sort(dims);
-    const Tensor result = cast(reducer(x, dims), x.element());
-    return call.flag("keepdims", true) ? result : without_dimensions(result, dims);
-  };
+  return [reducer = std::move(reducer), since](const Call& call) { return reduced(call, call.input(0), reducer, since); };
 }
 
 Reducer by(Reduction kind) {
@@ -54,6 +58,14 @@ Tensor log_of_sum(const Tensor& x, const Dims& dims) {
 
 Tensor log_sum_exp(const Tensor& x, const Dims& dims) {
   return reduce(as_reals(x), Reduction::log_sum_exp, dims);
+}
+
+/// A sum of exponentials that is near 1 has lost the digits that its logarithm needs, so the two are taken as one.
+Tensor logarithm(const Call& call) {
+  const Call* sum = call.producer(floats(call.input(0)), "ReduceSum");
+  const Call* exponential = sum != nullptr ? sum->producer(sum->input(0), "Exp") : nullptr;
+  if (exponential != nullptr) return reduced(*sum, exponential->input(0), log_sum_exp, sum_axes_since);
+  return map(call, call.input(0), [](const Scalar& x) { return log(x); });
 }
 
 auto position_of(Reduction kind) {
@@ -115,7 +127,7 @@ Tensor global_norm_pool(const Call& call) {
 
 OperatorRows reduction_rows() {
   return {
-      {"ReduceSum", 1, reduction(by(Reduction::sum), 13)},
+      {"ReduceSum", 1, reduction(by(Reduction::sum), sum_axes_since)},
       {"ReduceMean", 1, reduction(by(Reduction::mean))},
       {"ReduceMax", 1, reduction(by(Reduction::max))},
       {"ReduceMin", 1, reduction(by(Reduction::min))},
@@ -125,7 +137,8 @@ OperatorRows reduction_rows() {
       {"ReduceSumSquare", 1, reduction(sum_of_squares)},
       {"ReduceLogSum", 1, reduction(log_of_sum)},
       {"ReduceLogSumExp", 1, reduction(log_sum_exp)},
-      {"ArgMax", 1, position_of(Reduction::max)},
+      {"Log", 1, logarithm},
+{"ArgMax", 1, position_of(Reduction::max)},
       {"ArgMin", 1, position_of(Reduction::min)},
       {"CumSum", 11, running(Reduction::sum)},
       {"CumProd", 26, running(Reduction::product)},

@@ -124,7 +124,7 @@ Tensor resized(const Call& call) {
 Tensor sample_grid(const Call& call) {
   using enum GridPadding;
   const Tensor x = call.input(0);
-  const Tensor grid = conform(call, floats(call.input(1, x.rank()), 3), 0, x.size(0));
+  const Tensor grid = conform(call, fixed_from(call, floats(call.input(1, x.rank()), 3), -1), 0, x.size(0));
   return grid_sample(x, grid,
                      {interpolation(call, Interpolation::linear),
                       call.choice<GridPadding>(
@@ -141,7 +141,7 @@ Tensor grid_of_matrices(const Call& call) {
 }
 
 Tensor aligned_regions(const Call& call) {
-  const Tensor regions = floats(call.input(1, 2));
+  const Tensor regions = conform(call, floats(call.input(1, 2)), 1, 4);
   const bool half_pixel =
       call.opset >= 16 && call.choice<bool>("coordinate_transformation_mode",
                                             {{"half_pixel", true}, {"output_half_pixel", false}});

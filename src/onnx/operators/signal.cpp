@@ -10,10 +10,7 @@ namespace {
 
 constexpr int64_t most_mel_weights = int64_t{1} << 26U;
 
-Tensor signal_of(const Call& call) {
-  const Tensor x = floats(call.input(0), 2);
-  return conform(call, x, -1, call.assume.fix(x.size(-1)));
-}
+Tensor signal_of(const Call& call) { return fixed_from(call, floats(call.input(0), 2), -1); }
 
 Tensor transform(const Call& call) {
   const Tensor x = signal_of(call);

@@ -107,8 +107,18 @@ Tensor concatenation(const Call& call) {
   return kept.size() == 1 ? kept[0] : concatenate(kept, dim);
 }
 
+/// Removes what negative amounts ask for, so that padding repeats only what is left, and makes them zero.
+Tensor cropped(const Call& call, const Tensor& x, int dim, Index& before, Index& after) {
+  const Index start = call.assume.max(0, 0 - before);
+  const Index size = x.size(dim) - start - call.assume.max(0, 0 - after);
+  before = call.assume.max(before, 0);
+  after = call.assume.max(after, 0);
+  if (!call.assume.at_least(size, 0)) reject("its pads remove more than axis {} of {} has", dim, to_string(x.type()));
+  return size == x.size(dim) ? x : slice(x, dim, start, size);
+}
+
 Tensor padded(const Call& call) {
-  const Tensor x = call.input(0);
+Tensor x = call.input(0);
   const std::vector<int64_t> listed = call.integers("pads");
   const Shape amounts = call.opset < 11 ? Shape(listed.begin(), listed.end()) : call.sizes(1);
   const std::vector<int> dims =
@@ -123,14 +133,13 @@ Tensor padded(const Call& call) {
   for (std::size_t i = 0; i < dims.size(); ++i) {
     before[dims[i]] = amounts[i];
     after[dims[i]] = amounts[dims.size() + i];
+if (mode != PadMode::constant) x = cropped(call, x, dims[i], before[dims[i]], after[dims[i]]);
   }
   Tensor value =
       call.has(2) && product(call.input(2).shape()) != 0 ? as_scalar(call, call.input(2)) : Tensor();
   if (call.opset < 11) value = full(call.graph, {}, Scalar::constant(call.real("value", 0), x.element()));
   common_element({x, value});
-  if (const KnownTensor* known = value ? call.known(value) : nullptr;
-      known != nullptr && known->elements[0].is_constant(0))
-    value = {};
+  if (value && call.constant(value).value_or(1).is_constant(0)) value = {};
   return pad(x, before, after, mode, value);
 }
 
