@@ -2,6 +2,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
+#include "graph/bindings.h"
 #include "machine/machine.h"
 #include "model_bindings.h"
 #include "support/error.h"
@@ -41,4 +42,5 @@ NB_MODULE(_native, module) {
              "This computer as the compiler sees it: workers, vector unit and caches.");
   vitrail::bind_models(module);
   vitrail::bind_training(module);
+  vitrail::bind_graph(module);
 }

@@ -3,7 +3,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from vitrail import _graph
+
 __version__: str
+graph = _graph
 
 _Settings = dict[str, int | float | str | list[str]]
 _Port = tuple[str, str | None, tuple[int | str | None, ...] | None]

@@ -1,0 +1,153 @@
+#include <fmt/format.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+
+#include <algorithm>
+
+#include "api/target.h"
+#include "bindings.h"
+#include "compiler/program.h"
+#include "driver/precision.h"
+#include "support/error.h"
+#include "torch_tensor.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace vitrail {
+namespace {
+
+using Sizes = std::vector<int64_t>;
+
+/// A tensor as PyTorch holds it: its shape, its strides and its `torch.dtype`.
+using Traced = std::tuple<Shape, Shape, nb::object>;
+
+nb::tuple to_tuple(const Shape& indices, const Bindings& bindings) {
+  return nb::tuple(nb::cast(evaluate(indices, bindings)));
+}
+
+HostTensor borrow(const TensorType& type, const Bindings& bindings, std::byte* data) {
+  return {type.element, evaluate(type.shape, bindings), {std::shared_ptr<void>(), data}};
+}
+
+/// Whether a program may read `tensor` as if it had these strides.
+bool lies_as(const TorchTensor& tensor, const Shape& strides, const Bindings& bindings) {
+  if (std::ranges::count(tensor.shape(), 0) != 0) return true;
+  for (std::size_t dim = 0; dim < strides.size(); ++dim) {
+    if (tensor.shape()[dim] != 1 && tensor.strides()[dim] != evaluate(strides[dim], bindings)) return false;
+  }
+  return tensor.data() != nullptr;
+}
+
+Program compile(const Graph& graph, const Target& target) {
+  const nb::gil_scoped_release released;
+  return {with_product_type(graph, target.product_type), target.compile};
+}
+
+/// Runs a program on PyTorch's tensors, in place and on PyTorch's threads.
+class Launcher {
+ public:
+  /// The graph's last input, which `inputs` leaves out, is empty: its dimensions are 0 and then each symbol.
+  /// `allocate(shape, strides, dtype)` makes an output. `restride(tensor, strides)` copies an input that does
+  /// not lie as it was traced.
+  Launcher(const Graph& graph, const Target& target, std::vector<Traced> inputs, std::vector<Traced> outputs,
+           nb::callable allocate, nb::callable restride)
+      : program_(compile(graph, target)),
+        inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)),
+        allocate_(std::move(allocate)),
+        restride_(std::move(restride)) {}
+
+  /// Takes the symbols' values and the inputs, and returns the outputs.
+  nb::list operator()(const Sizes& sizes, const nb::args& tensors) const {
+    ensure(sizes.size() == program_.signature().symbols.size() && tensors.size() == inputs_.size(),
+           "a launch has its program's sizes and inputs");
+    const Bindings bindings{.symbols = sizes};
+    std::vector<nb::object> copies;
+    std::vector<HostTensor> arguments;
+    arguments.reserve(inputs_.size() + 1);
+    for (const nb::handle tensor : tensors) arguments.push_back(argument(arguments.size(), tensor, bindings, copies));
+    arguments.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
+
+    nb::list returned;
+    std::vector<HostTensor> results;
+    results.reserve(outputs_.size());
+    for (const auto& [shape, strides, dtype] : outputs_) {
+      const nb::object tensor = allocate_(to_tuple(shape, bindings), to_tuple(strides, bindings), dtype);
+      results.push_back(borrow(program_.output_types()[results.size()], bindings, TorchTensor(tensor).data()));
+      returned.append(tensor);
+    }
+    {
+      const nb::gil_scoped_release released;
+      program_.run_into(arguments, results, {.team = &openmp_team()});
+    }
+    return returned;
+  }
+
+ private:
+  HostTensor argument(std::size_t position, nb::handle object, const Bindings& bindings,
+                      std::vector<nb::object>& copies) const {
+    const Input& input = program_.signature().inputs[position];
+    const auto& [shape, strides, dtype] = inputs_[position];
+    const auto value_of = [&](const Index& size) { return evaluate(size, bindings); };
+    TorchTensor tensor(object);
+    if (!tensor.is_on_cpu() || tensor.element_bytes() != size_of(input.type.element) ||
+        !std::ranges::equal(shape, tensor.shape(), {}, value_of)) {
+      reject("\"{}\" was traced as a CPU tensor {}[{}], and is now something else", input.name,
+             name_of(input.type.element), fmt::join(evaluate(shape, bindings), ", "));
+    }
+    if (!lies_as(tensor, strides, bindings))
+      tensor = TorchTensor(copies.emplace_back(restride_(object, to_tuple(strides, bindings))));
+    return borrow(input.type, bindings, tensor.data());
+  }
+
+  Program program_;
+  std::vector<Traced> inputs_;
+  std::vector<Traced> outputs_;
+  nb::callable allocate_;
+  nb::callable restride_;
+};
+
+nb::bytes bytes_of(const Sizes& numbers) { return nb::bytes(numbers.data(), numbers.size() * sizeof(int64_t)); }
+
+/// Tells one set of tensors from another, and sees changes in place, at a few nanoseconds for each.
+struct Watch {
+  std::vector<std::size_t> positions;
+  std::vector<std::size_t> versioned;  ///< Those of them that have a version counter.
+
+  nb::bytes identity(const nb::list& tensors) const {
+    Sizes addresses;
+    for (const std::size_t position : positions)
+      addresses.push_back(reinterpret_cast<std::intptr_t>(nb::handle(tensors[position]).ptr()));
+    return bytes_of(addresses);
+  }
+
+  nb::bytes versions(const nb::list& tensors) const {
+    static const nb::handle name = PyUnicode_InternFromString("_version");
+    Sizes counts;
+    for (const std::size_t position : versioned)
+      counts.push_back(nb::cast<int64_t>(nb::getattr(tensors[position], name)));
+    return bytes_of(counts);
+  }
+};
+
+}  // namespace
+
+void bind_launcher(nb::module_& module) {
+  const nb::class_<Target> target(module, "Target");
+  module.def("resolve_target", [](std::string precision, std::string device, int64_t threads,
+                                  std::optional<std::string> hardware, int64_t seed) {
+    return resolve_target({std::move(precision), std::move(device), threads, std::move(hardware), seed});
+  }, "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
+  nb::class_<Launcher>(module, "Launcher")
+      .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>, nb::callable,
+                    nb::callable>(),
+           "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "allocate"_a, "restride"_a)
+      .def("__call__", &Launcher::operator());
+  nb::class_<Watch>(module, "Watch")
+      .def(nb::init<std::vector<std::size_t>, std::vector<std::size_t>>(), "positions"_a, "versioned"_a)
+      .def("identity", &Watch::identity)
+      .def("versions", &Watch::versions);
+}
+
+}  // namespace vitrail
