@@ -40,6 +40,7 @@ struct nanobind::detail::type_caster<vitrail::Index> {
 
   static handle from_cpp(const vitrail::Index& index, rv_policy /*policy*/, cleanup_list* cleanup) noexcept {
     if (index.is_constant()) return PyLong_FromLongLong(index.constant_part());
-    return make_caster<vitrail::SymbolicIndex>::from_cpp(vitrail::SymbolicIndex{index}, rv_policy::move, cleanup);
+    return make_caster<vitrail::SymbolicIndex>::from_cpp(vitrail::SymbolicIndex{index}, rv_policy::move,
+                                                         cleanup);
   }
 };

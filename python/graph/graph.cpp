@@ -59,8 +59,10 @@ void bind_tensors(nb::module_& module) {
       .def("set_label", &Graph::set_label)
       .def("add_symbol", [](Graph& graph, std::string name,
                             int64_t typical) { return graph.add_symbol({std::move(name), typical}); })
-      .def("add_input", [](Graph& graph, std::string name, DType type,
-                           Shape shape) { return add_input(graph, std::move(name), {type, std::move(shape)}); })
+      .def("add_input",
+           [](Graph& graph, std::string name, DType type, Shape shape) {
+             return add_input(graph, std::move(name), {type, std::move(shape)});
+           })
       .def("add_constant", &share_constant);
   module.def("add_output", &add_output).def("add_update", &add_update).def("add_check", &add_check);
 }

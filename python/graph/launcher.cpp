@@ -66,7 +66,8 @@ class Launcher {
     std::vector<nb::object> copies;
     std::vector<HostTensor> arguments;
     arguments.reserve(inputs_.size() + 1);
-    for (const nb::handle tensor : tensors) arguments.push_back(argument(arguments.size(), tensor, bindings, copies));
+    for (const nb::handle tensor : tensors)
+      arguments.push_back(argument(arguments.size(), tensor, bindings, copies));
     arguments.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
 
     nb::list returned;
@@ -74,7 +75,8 @@ class Launcher {
     results.reserve(outputs_.size());
     for (const auto& [shape, strides, dtype] : outputs_) {
       const nb::object tensor = allocate_(to_tuple(shape, bindings), to_tuple(strides, bindings), dtype);
-      results.push_back(borrow(program_.output_types()[results.size()], bindings, TorchTensor(tensor).data()));
+      results.push_back(
+          borrow(program_.output_types()[results.size()], bindings, TorchTensor(tensor).data()));
       returned.append(tensor);
     }
     {
@@ -108,7 +110,9 @@ class Launcher {
   nb::callable restride_;
 };
 
-nb::bytes bytes_of(const Sizes& numbers) { return nb::bytes(numbers.data(), numbers.size() * sizeof(int64_t)); }
+nb::bytes bytes_of(const Sizes& numbers) {
+  return nb::bytes(numbers.data(), numbers.size() * sizeof(int64_t));
+}
 
 /// Tells one set of tensors from another, and sees changes in place, at a few nanoseconds for each.
 struct Watch {
@@ -135,10 +139,13 @@ struct Watch {
 
 void bind_launcher(nb::module_& module) {
   const nb::class_<Target> target(module, "Target");
-  module.def("resolve_target", [](std::string precision, std::string device, int64_t threads,
-                                  std::optional<std::string> hardware, int64_t seed) {
-    return resolve_target({std::move(precision), std::move(device), threads, std::move(hardware), seed});
-  }, "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
+  module.def(
+      "resolve_target",
+      [](std::string precision, std::string device, int64_t threads, std::optional<std::string> hardware,
+         int64_t seed) {
+        return resolve_target({std::move(precision), std::move(device), threads, std::move(hardware), seed});
+      },
+      "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>, nb::callable,
                     nb::callable>(),

@@ -84,8 +84,8 @@ class Importer {
     Tensors inputs;
     for (const Slot input : node.inputs) inputs.push_back(value(input));
     const Call call(node, std::move(inputs), session_);
-const int first_new_value = graph_.value_count();
-const Results returned = node.op->rule(call);
+    const int first_new_value = graph_.value_count();
+    const Results returned = node.op->rule(call);
     const auto* single = std::get_if<Tensor>(&returned);
     const Tensors results = single != nullptr ? Tensors{*single} : std::get<Tensors>(returned);
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
@@ -93,7 +93,7 @@ const Results returned = node.op->rule(call);
       if (i >= results.size() || !results[i]) reject("it has no output {}", i);
       check_shape(results[i].shape(), assume_);
       values_[node.outputs[i]] = results[i];
-if (results[i].id() >= first_new_value) producers_.emplace(results[i].id(), call);
+      if (results[i].id() >= first_new_value) producers_.emplace(results[i].id(), call);
     }
   }
 
@@ -121,17 +121,24 @@ Imported import_dynamic(const FlatGraph& flat, const Signature& signature,
 
 Imported import_model(const Model& model, std::span<const HostTensor> examples, Sizes sizes) {
   const Signature signature = signature_for(model.inputs(), examples, sizes);
-//TEMP1
-static thread_local bool inner=false; if (getenv("DYN") && !inner && sizes==Sizes::fixed) { inner=true; struct R{~R(){inner=false;}} r; return import_model(model, examples, Sizes::dynamic);}
-//TEMP2
+  // TEMP1
+  static thread_local bool inner = false;
+  if (getenv("DYN") && !inner && sizes == Sizes::fixed) {
+    inner = true;
+    struct R {
+      ~R() { inner = false; }
+    } r;
+    return import_model(model, examples, Sizes::dynamic);
+  }
+  // TEMP2
   if (signature.symbols.empty()) return Importer(model.graph(), signature, examples).run();
   try {
     return import_dynamic(model.graph(), signature, examples);
   } catch (const UserError& error) {
-//TEMP1
-if (getenv("DYN")) fprintf(stderr,"FALLBACK %s\n", error.what());
-//TEMP2
-    // Either an operator needs numbers where it was given symbols, or the error reads better with them.
+    // TEMP1
+    if (getenv("DYN")) fprintf(stderr, "FALLBACK %s\n", error.what());
+    // TEMP2
+    //  Either an operator needs numbers where it was given symbols, or the error reads better with them.
     return import_model(model, examples, Sizes::fixed);
   }
 }

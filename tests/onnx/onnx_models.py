@@ -18,9 +18,13 @@ def ints(*values):
 
 
 def parse(text, opset=18, **initializers):
-    """A model from ONNX's text syntax: its graph without a name, then any functions, of the domain `local`."""
-    model = parser.parse_model(f'<ir_version: {IR_VERSION}, opset_import: ["": {opset}, "local": 1]> graph {text}')
-    model.graph.initializer.extend(numpy_helper.from_array(np.asarray(v), name) for name, v in initializers.items())
+    """A model from ONNX's text syntax: a graph without a name, then any functions of the domain `local`."""
+    model = parser.parse_model(
+        f'<ir_version: {IR_VERSION}, opset_import: ["": {opset}, "local": 1]> graph {text}'
+    )
+    model.graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(v), name) for name, v in initializers.items()
+    )
     return model
 
 
@@ -35,7 +39,11 @@ def single_node(op, opset, operands, outputs=1, dynamic=False, **attributes):
         "graph",
         [helper.make_tensor_value_info("x", helper.np_dtype_to_tensor_dtype(x.dtype), shape)],
         [helper.make_empty_tensor_value_info(name) for name in results],
-        [numpy_helper.from_array(np.asarray(v), name) for name, v in zip(names, constants, strict=True) if name],
+        [
+            numpy_helper.from_array(np.asarray(v), name)
+            for name, v in zip(names, constants, strict=True)
+            if name
+        ],
     )
     return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=[helper.make_opsetid("", opset)])
 

@@ -15,7 +15,8 @@ def calls(*shapes):
 
 
 def test_shape_arithmetic_stays_symbolic():
-    model = parse("""(float[b, n, 6] x) => (float[?, ?, ?] y, int64[3] sizes) {
+    model = parse(
+        """(float[b, n, 6] x) => (float[?, ?, ?] y, int64[3] sizes) {
         shape = Shape(x)
         length = Gather(shape, one)
         batch = Slice(shape, zeros, ones)
@@ -29,7 +30,14 @@ def test_shape_arithmetic_stays_symbolic():
         column = Unsqueeze(positions, ones)
         offsets = Cast<to = 1>(column)
         y = Add(folded, offsets)
-    }""", zero=np.int64(0), one=np.int64(1), two=np.float32(2), zeros=ints(0), ones=ints(1), inferred=ints(-1))
+    }""",
+        zero=np.int64(0),
+        one=np.int64(1),
+        two=np.float32(2),
+        zeros=ints(0),
+        ones=ints(1),
+        inferred=ints(-1),
+    )
     program = assert_agrees_with_peer(model, *calls((2, 3, 6), (2, 4, 6), (3, 5, 6), (1, 7, 6), (4, 3, 6)))
     assert program.compilations == 2
 
@@ -41,9 +49,18 @@ def test_a_slice_is_clamped_on_either_side_of_its_bound():
 
 def test_dimensions_may_be_equal_in_one_call_and_broadcast_in_the_next():
     model = parse("(float[?, ?] x, float[?, ?] z) => (float[?, ?] y) { y = Add(x, z) }")
-    pairs = [((2, 3), (2, 3)), ((1, 4), (1, 4)), ((3, 4), (3, 4)), ((1, 4), (3, 4)), ((3, 4), (3, 1)), ((3, 1), (1, 4))]
+    pairs = [
+        ((2, 3), (2, 3)),
+        ((1, 4), (1, 4)),
+        ((3, 4), (3, 4)),
+        ((1, 4), (3, 4)),
+        ((3, 4), (3, 1)),
+        ((3, 1), (1, 4)),
+    ]
     program = assert_agrees_with_peer(model, *[{"x": normal(*a), "z": normal(*b, seed=1)} for a, b in pairs])
-    with pytest.raises(vitrail.UserError, match=r'node "y" \(Add\): shapes \[2, 4\] and \[3, 4\] do not broadcast'):
+    with pytest.raises(
+        vitrail.UserError, match=r'node "y" \(Add\): shapes \[2, 4\] and \[3, 4\] do not broadcast'
+    ):
         program(normal(2, 4), normal(3, 4))
 
 
@@ -53,12 +70,18 @@ def test_a_squeeze_without_axes_follows_the_sizes():
 
 
 def test_a_skip_connection_serves_every_even_size():
-    model = parse("""(float[1, 2, h, w] x) => (float[1, 4, ?, ?] y) {
+    model = parse(
+        """(float[1, 2, h, w] x) => (float[1, 4, ?, ?] y) {
         small = Conv<strides = [2, 2], pads = [1, 1, 1, 1]>(x, weight)
         large = Resize(small, "", scales)
         y = Concat<axis = 1>(x, large)
-    }""", weight=normal(2, 2, 3, 3), scales=np.float32([1, 1, 2, 2]))
-    program = assert_agrees_with_peer(model, *calls((1, 2, 8, 8), (1, 2, 6, 10), (1, 2, 12, 8), (1, 2, 10, 6)))
+    }""",
+        weight=normal(2, 2, 3, 3),
+        scales=np.float32([1, 1, 2, 2]),
+    )
+    program = assert_agrees_with_peer(
+        model, *calls((1, 2, 8, 8), (1, 2, 6, 10), (1, 2, 12, 8), (1, 2, 10, 6))
+    )
     assert program.compilations == 2
     with pytest.raises(vitrail.UserError, match=r'node "y" \(Concat\)'):
         program(normal(1, 2, 7, 8))
@@ -67,16 +90,22 @@ def test_a_skip_connection_serves_every_even_size():
 def test_a_shape_follows_the_elements_of_an_input():
     model = parse("(float[12] x, int64[2] shape) => (float[?, ?] y) { y = Reshape(x, shape) }")
     shapes = [ints(3, 4), ints(2, -1), ints(3, 4), ints(2, -1)]
-    program = assert_agrees_with_peer(model, *[{"x": normal(12, seed=i), "shape": shape} for i, shape in enumerate(shapes)])
+    program = assert_agrees_with_peer(
+        model, *[{"x": normal(12, seed=i), "shape": shape} for i, shape in enumerate(shapes)]
+    )
     assert program.compilations == 2
 
 
 def test_a_branch_on_a_size_is_inlined():
-    model = parse("""(float[n] x) => (float[n] y) {
+    model = parse(
+        """(float[n] x) => (float[n] y) {
         count = Size(x)
         short = Less(count, four)
-        y = If(short) <then_branch = first () => (float[n] a) { a = Neg(x) }, else_branch = second () => (float[n] b) { b = Exp(x) }>
-    }""", four=np.int64(4))
+        y = If(short) <then_branch = first () => (float[n] a) { a = Neg(x) },
+                       else_branch = second () => (float[n] b) { b = Exp(x) }>
+    }""",
+        four=np.int64(4),
+    )
     assert_agrees_with_peer(model, *calls((2,), (3,), (4,), (5,), (1,)))
 
 
@@ -91,7 +120,9 @@ class SmallBert(torch.nn.Module):
         super().__init__()
         torch.manual_seed(0)
         sizes = {"vocab_size": 50, "hidden_size": 32, "num_attention_heads": 2, "intermediate_size": 48}
-        self.bert = transformers.BertModel(transformers.BertConfig(num_hidden_layers=1, initializer_range=0.2, **sizes))
+        self.bert = transformers.BertModel(
+            transformers.BertConfig(num_hidden_layers=1, initializer_range=0.2, **sizes)
+        )
 
     def forward(self, ids, mask):
         return self.bert(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -106,7 +137,9 @@ def padded_tokens(batch, length):
 def test_bert_at_every_length_generates_code_at_most_three_times(tmp_path):
     bert = SmallBert().eval()
     axes = {0: "batch", 1: "length"}
-    torch.onnx.export(bert, padded_tokens(2, 9), tmp_path / "bert.onnx", dynamic_shapes=(axes, axes), verbose=False)
+    torch.onnx.export(
+        bert, padded_tokens(2, 9), tmp_path / "bert.onnx", dynamic_shapes=(axes, axes), verbose=False
+    )
     program = vitrail.compile(onnx.load(tmp_path / "bert.onnx"), threads=1)
     for batch, length in [*((1, length) for length in range(1, 513)), (3, 1), (5, 40)]:
         inputs = padded_tokens(batch, length)

@@ -16,7 +16,9 @@ PRODUCT = "(float[2, 4] x) => (float[2, 3] y) { y = MatMul(x, w) }"
 def save_with_external_weight(path, location, **entries):
     """Writes the model alone."""
     model = parse(PRODUCT)
-    weight = model.graph.initializer.add(name="w", data_type=TensorProto.FLOAT, dims=WEIGHT.shape, data_location=TensorProto.EXTERNAL)
+    weight = model.graph.initializer.add(
+        name="w", data_type=TensorProto.FLOAT, dims=WEIGHT.shape, data_location=TensorProto.EXTERNAL
+    )
     for key, value in {"location": location, **entries}.items():
         weight.external_data.add(key=key, value=str(value))
     path.parent.mkdir(exist_ok=True)
@@ -28,7 +30,9 @@ def save_with_external_weight(path, location, **entries):
 def test_external_data_at_any_offset(tmp_path, offset):
     (tmp_path / "data").mkdir()
     (tmp_path / "data/w.bin").write_bytes(bytes(offset) + WEIGHT.tobytes())
-    path = save_with_external_weight(tmp_path / "model.onnx", "data/w.bin", offset=offset, length=WEIGHT.nbytes)
+    path = save_with_external_weight(
+        tmp_path / "model.onnx", "data/w.bin", offset=offset, length=WEIGHT.nbytes
+    )
     assert_close(vitrail.compile(path)(X), [X @ WEIGHT])
 
 
@@ -52,15 +56,18 @@ def test_external_data_outside_the_folder_is_refused(tmp_path, location):
         vitrail.compile(path)
 
 
-@pytest.mark.parametrize(("entries", "cause"), [
-    ({"location": "missing.bin"}, "missing.bin: No such file"),
-    ({"location": "."}, "not a regular file"),
-    ({"offset": 4}, "too few"),
-    ({"offset": 2**63 - 1}, "too few"),
-    ({"offset": -4}, 'offset "-4"'),
-    ({"length": "many"}, 'length "many"'),
-    ({"length": 8}, "it has 8 bytes"),
-])
+@pytest.mark.parametrize(
+    ("entries", "cause"),
+    [
+        ({"location": "missing.bin"}, "missing.bin: No such file"),
+        ({"location": "."}, "not a regular file"),
+        ({"offset": 4}, "too few"),
+        ({"offset": 2**63 - 1}, "too few"),
+        ({"offset": -4}, 'offset "-4"'),
+        ({"length": "many"}, 'length "many"'),
+        ({"length": 8}, "it has 8 bytes"),
+    ],
+)
 def test_wrong_external_data_is_named(tmp_path, entries, cause):
     (tmp_path / "w.bin").write_bytes(WEIGHT.tobytes())
     path = save_with_external_weight(tmp_path / "model.onnx", **{"location": "w.bin"} | entries)
@@ -75,14 +82,33 @@ def test_bytes_alone_cannot_have_external_data(tmp_path):
 
 def test_a_program_outlives_its_file(tmp_path):
     table = normal(1_100_000, 4)
-    onnx.save(parse("(int64[n] x) => (float[n, 4] y) { y = Gather(table, x) }", table=table), tmp_path / "model.onnx")
+    onnx.save(
+        parse("(int64[n] x) => (float[n, 4] y) { y = Gather(table, x) }", table=table),
+        tmp_path / "model.onnx",
+    )
     program = vitrail.compile(tmp_path / "model.onnx")
     (tmp_path / "model.onnx").write_bytes(b"")
     assert_close(program(ints(-1, 5)), [table[[-1, 5]]])
 
 
 @pytest.mark.parametrize("raw", [False, True])
-@pytest.mark.parametrize("name", "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64".split())
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bool",
+        "int8",
+        "int16",
+        "int32",
+        "int64",
+        "uint8",
+        "uint16",
+        "uint32",
+        "uint64",
+        "float16",
+        "float32",
+        "float64",
+    ],
+)
 def test_each_element_type_in_each_encoding(name, raw):
     dtype = np.dtype(name)
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo("u1" if name == "bool" else dtype)
@@ -97,7 +123,9 @@ def test_each_element_type_in_each_encoding(name, raw):
 def test_sparse_initializers(indices):
     model = parse(PRODUCT)
     values = numpy_helper.from_array(np.float32([2, -3]), "w")
-    model.graph.sparse_initializer.append(helper.make_sparse_tensor(values, numpy_helper.from_array(indices), [4, 3]))
+    model.graph.sparse_initializer.append(
+        helper.make_sparse_tensor(values, numpy_helper.from_array(indices), [4, 3])
+    )
     assert_agrees_with_peer(model, {"x": X})
 
 
@@ -107,7 +135,10 @@ def test_an_initializer_that_is_also_an_input_is_its_default():
 
 
 def test_nodes_may_come_in_any_order_and_outputs_may_repeat():
-    model = parse("(float[2, 4] x) => (float[2, 4] y, float[2, 4] x, float[2, 4] y) { y = Add(b, a) \n b = Exp(a) \n a = Neg(x) }")
+    model = parse(
+        "(float[2, 4] x) => (float[2, 4] y, float[2, 4] x, float[2, 4] y)"
+        "{ y = Add(b, a) \n b = Exp(a) \n a = Neg(x) }"
+    )
     model.ir_version = 99
     assert_close(vitrail.compile(model)(X), [np.exp(-X) - X, X, np.exp(-X) - X])
 
@@ -124,4 +155,6 @@ def test_functions_nest_and_take_attributes_and_overloads():
     Leak <slope> (x) => (y) { y = LeakyRelu<alpha: float = @slope>(x) }
     <domain: "local", overload: "mirrored", opset_import: ["": 18]>
     Leak (x) => (y) { y = Neg(x) }""")
-    assert_close(vitrail.compile(model)(X), [np.where(X > 0, X, X * 0.0025), np.where(X > 0, X, X * 0.005), -X], 1e-6)
+    assert_close(
+        vitrail.compile(model)(X), [np.where(X > 0, X, X * 0.0025), np.where(X > 0, X, X * 0.005), -X], 1e-6
+    )

@@ -31,4 +31,6 @@ def test_an_exported_model(name, tmp_path):
 
 
 def test_minilm_as_published():
-    assert_agrees_with_pytorch(published_minilm_onnx(), Pretrained("all-MiniLM-L6-v2"), [(1, 12), (2, 19), (1, 33), (4, 128)])
+    assert_agrees_with_pytorch(
+        published_minilm_onnx(), Pretrained("all-MiniLM-L6-v2"), [(1, 12), (2, 19), (1, 33), (4, 128)]
+    )

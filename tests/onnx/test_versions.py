@@ -1,6 +1,6 @@
 """Operators whose signature or meaning changed, and cases that ONNX's own tests lack, against ONNX Runtime.
 
-Each model has dynamic dimensions, and is run at two batch sizes: the first with fixed sizes, the second with symbols.
+Each model has dynamic dimensions, and is run at two batch sizes: first with fixed sizes, then with symbols.
 """
 
 import numpy as np
@@ -30,7 +30,12 @@ def case(op, opset, *operands, **settings):
 
 
 CASES = [
-    *[case(op, opset, X, **axis) for op in ("Softmax", "LogSoftmax", "Hardmax") for opset in (11, 13) for axis in ({}, {"axis": 2})],
+    *[
+        case(op, opset, X, **axis)
+        for op in ("Softmax", "LogSoftmax", "Hardmax")
+        for opset in (11, 13)
+        for axis in ({}, {"axis": 2})
+    ],
     *[case(f"Reduce{kind}", 11, np.abs(X), axes=[-1, 1], keepdims=0) for kind in REDUCTIONS],
     case("ReduceSum", 13, X, ints(2)),
     case("ReduceSum", 13, X, noop_with_empty_axes=1),
@@ -81,8 +86,14 @@ CASES = [
     case("Upsample", 9, X, floats(1, 1, 2, 2), mode="linear"),
     case("Resize", 10, X, floats(1, 1, 1.5, 2)),
     case("Resize", 10, X, floats(1, 1, 0.5, 0.8), mode="linear"),
-    case("Resize", 11, X, NOTHING, floats(1, 1, 0.5, 2), coordinate_transformation_mode="tf_half_pixel_for_nn"),
-    *[case("Resize", 11, X, NOTHING, floats(1, 1, 1.5, 0.6), mode=mode, coordinate_transformation_mode=way) for mode in ("linear", "cubic") for way in COORDINATES],
+    case(
+        "Resize", 11, X, NOTHING, floats(1, 1, 0.5, 2), coordinate_transformation_mode="tf_half_pixel_for_nn"
+    ),
+    *[
+        case("Resize", 11, X, NOTHING, floats(1, 1, 1.5, 0.6), mode=mode, coordinate_transformation_mode=way)
+        for mode in ("linear", "cubic")
+        for way in COORDINATES
+    ],
     case("RoiAlign", 11, X, REGIONS, ints(0, 1, 1), output_height=2, output_width=3),
     case("RoiAlign", 16, X, REGIONS, ints(0, 1, 1), output_height=2, sampling_ratio=2, spatial_scale=0.5),
     case("MaxRoiPool", 11, X, np.insert(REGIONS, 0, [1, 0, 1], axis=1), pooled_shape=[2, 3]),
@@ -90,7 +101,20 @@ CASES = [
     case("DequantizeLinear", 13, BYTES, CHANNELS[3], np.arange(4, dtype=np.uint8)),
     case("MatMulInteger", 11, BYTES, signed_bytes(5, 3), np.uint8(120), signed_bytes(3)),
     case("ConvInteger", 11, BYTES, BYTES[:, :, :2, :2], np.uint8(120), np.uint8(7), pads=[1, 1, 0, 0]),
-    case("QLinearConv", 11, BYTES, np.float32(0.03125), np.uint8(99), signed_bytes(3, 4, 2, 2), floats(0.5, 0.25, 0.125), np.zeros(3, np.int8), np.float32(2), np.uint8(128), np.int32([100, -2000, 3]), pads=[1, 0, 0, 1]),
+    case(
+        "QLinearConv",
+        11,
+        BYTES,
+        np.float32(0.03125),
+        np.uint8(99),
+        signed_bytes(3, 4, 2, 2),
+        floats(0.5, 0.25, 0.125),
+        np.zeros(3, np.int8),
+        np.float32(2),
+        np.uint8(128),
+        np.int32([100, -2000, 3]),
+        pads=[1, 0, 0, 1],
+    ),
     case("DFT", 17, X[..., :2], axis=2, inverse=1),
     case("Det", 11, X[:, :, :5]),
 ]

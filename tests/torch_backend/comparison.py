@@ -34,4 +34,6 @@ def with_gradients(function, *arguments):
     """The result, and the gradients of a random sum of its elements."""
     result = function(*arguments)
     seed = torch.randn(result.shape, generator=torch.Generator().manual_seed(1)).to(result.dtype)
-    return result, torch.autograd.grad(result, [x for x in arguments if getattr(x, "requires_grad", False)], seed)
+    return result, torch.autograd.grad(
+        result, [x for x in arguments if getattr(x, "requires_grad", False)], seed
+    )

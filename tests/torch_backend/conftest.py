@@ -18,7 +18,11 @@ class Observed:
     @property
     def messages(self):
         records = self.caplog.get_records("call")
-        return [each.getMessage() for each in records if each.name.startswith("vitrail") and each.levelno >= logging.WARNING]
+        return [
+            each.getMessage()
+            for each in records
+            if each.name.startswith("vitrail") and each.levelno >= logging.WARNING
+        ]
 
 
 @pytest.fixture

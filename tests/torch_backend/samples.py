@@ -79,7 +79,10 @@ def check_samples(operator, samples, *, values=True, tolerance=None):
 
     def function(*tensors):
         given = iter(tensors)
-        return [operator(*args, **kwargs) for args, kwargs in tree_map_only(torch.Tensor, lambda _: next(given), calls)]
+        return [
+            operator(*args, **kwargs)
+            for args, kwargs in tree_map_only(torch.Tensor, lambda _: next(given), calls)
+        ]
 
     ours, theirs = ([copy_of(x) for x in tensors_in(calls)] for _ in range(2))
     with whole_upsampling():
@@ -88,5 +91,7 @@ def check_samples(operator, samples, *, values=True, tolerance=None):
     if values:
         assert_agree((actual, ours), (expected, theirs), tolerance)
     else:
-        described = [tree_map_only(torch.Tensor, lambda x: (x.dtype, x.shape), each) for each in (actual, expected)]
+        described = [
+            tree_map_only(torch.Tensor, lambda x: (x.dtype, x.shape), each) for each in (actual, expected)
+        ]
         assert described[0] == described[1]

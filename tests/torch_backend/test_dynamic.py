@@ -13,7 +13,9 @@ FUNCTIONS = {
     "regroup": lambda x: x.reshape(x.shape[0], 4, -1, 2).amax(-1),
     "concatenate": lambda x: torch.cat([x, x[:, :, 1:].cos()], 2).mean(2),
     "mask": lambda x: (x @ x.mT).tril() / x.shape[-1] ** 0.5 + torch.arange(x.shape[2]),
-    "convolve": lambda x: F.max_pool2d(F.conv2d(x, torch.ones(2, 4, 3, 3), stride=2, padding=1), 2).flatten(1),
+    "convolve": lambda x: F.max_pool2d(F.conv2d(x, torch.ones(2, 4, 3, 3), stride=2, padding=1), 2).flatten(
+        1
+    ),
     "upsample": lambda x: F.interpolate(x, scale_factor=1.5, mode="bilinear"),
     "attend": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
     "pad": lambda x: F.pad(x, (1, 2, 0, 1), mode="reflect").roll(1, 2),
@@ -65,7 +67,9 @@ def test_a_slice_is_written_at_a_changing_position(whole):
 
 def test_an_encoder_at_every_length_compiles_three_times(whole):
     transformers = pytest.importorskip("transformers")
-    config = transformers.BertConfig(hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64)
+    config = transformers.BertConfig(
+        hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=64
+    )
     model = transformers.BertModel(config).eval()
     ours = compiled(model, dynamic=None, frozen=True)
     with torch.no_grad():

@@ -25,9 +25,20 @@ def test_empty_and_single_axes(shape):
 def test_nan_and_infinity():
     def function(x):
         rows = x[:, None] + x
-        elements = [f(x) for f in (torch.relu, torch.sigmoid, torch.tanh, torch.sign, F.silu, F.hardtanh, torch.log)]
+        elements = [
+            f(x) for f in (torch.relu, torch.sigmoid, torch.tanh, torch.sign, F.silu, F.hardtanh, torch.log)
+        ]
         pooled = F.max_pool1d(rows, 2, return_indices=True)
-        return elements, x.clamp(-1, 1), x[:, None].maximum(x), rows.max(1), rows.softmax(1), x.sort(), pooled, x * 0
+        return (
+            elements,
+            x.clamp(-1, 1),
+            x[:, None].maximum(x),
+            rows.max(1),
+            rows.softmax(1),
+            x.sort(),
+            pooled,
+            x * 0,
+        )
 
     check(function, torch.tensor([1, -math.inf, 0, math.nan, math.inf, -2]))
 
@@ -75,7 +86,9 @@ def test_types_are_promoted_as_in_eager():
 
     def function(tensors):
         pairs = [(a + b, a < b, a / b[0]) for a, b in itertools.combinations(tensors, 2)]
-        return pairs, [(x * 3, x * 0.1, x > 50.5, x.sum(), x.sqrt(), torch.where(x > 9, x, 2)) for x in tensors]
+        return pairs, [
+            (x * 3, x * 0.1, x > 50.5, x.sum(), x.sqrt(), torch.where(x > 9, x, 2)) for x in tensors
+        ]
 
     check(function, tensors)
 

@@ -26,12 +26,16 @@ def test_gradients_pass_through(observed):
 
     x = torch.randn(4, 6, requires_grad=True)
     assert_agree(with_gradients(compiled(function), x), with_gradients(function, x))
-    assert observed.messages == left_to_pytorch("aten._linalg_check_errors.default", "aten.linalg_inv_ex.default")
+    assert observed.messages == left_to_pytorch(
+        "aten._linalg_check_errors.default", "aten.linalg_inv_ex.default"
+    )
 
 
 def test_complex_tensors_are_left(observed):
     check(lambda x: (torch.fft.rfft(x * 2) * 3).abs() + 1, torch.randn(3, 16))
-    assert observed.messages == left_to_pytorch("aten._fft_r2c.default", "aten.abs.default", "aten.mul.Tensor")
+    assert observed.messages == left_to_pytorch(
+        "aten._fft_r2c.default", "aten.abs.default", "aten.mul.Tensor"
+    )
 
 
 def test_arguments_that_a_rule_refuses_are_left(observed):
@@ -62,7 +66,9 @@ def test_an_input_is_mutated_after_pytorch_has_read_it(observed):
     assert_agree((compiled(function)(ours), ours), (function(theirs), theirs))
 
 
-@pytest.mark.parametrize("views", [lambda x: [x[::2], x[1:4]], lambda x: [x[::2], torch.ones(3)]], ids=["shared", "gaps"])
+@pytest.mark.parametrize(
+    "views", [lambda x: [x[::2], x[1:4]], lambda x: [x[::2], torch.ones(3)]], ids=["shared", "gaps"]
+)
 def test_views_of_one_tensor_are_mutated(views, observed):
     def function(a, b):
         a.mul_(2)

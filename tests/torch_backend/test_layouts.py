@@ -45,7 +45,10 @@ def test_outputs_alias_as_in_eager():
 
     def sharing(tensors):
         addresses = [each.untyped_storage().data_ptr() for each in tensors]
-        return [(addresses.index(address), each.stride(), each.storage_offset()) for address, each in zip(addresses, tensors, strict=True)]
+        return [
+            (addresses.index(address), each.stride(), each.storage_offset())
+            for address, each in zip(addresses, tensors, strict=True)
+        ]
 
     x = torch.randn(3, 4)
     assert sharing([x, *check(function, x)]) == sharing([x, *function(x)])

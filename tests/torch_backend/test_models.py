@@ -44,7 +44,12 @@ def test_distilgpt2_generates_eagers_tokens_from_a_padded_batch(whole):
     model = Pretrained("distilgpt2").model
     end = model.config.eos_token_id
     ids = torch.tensor([[464, 2068, 7586, 21831, 18045, 625], [end, end, end, 7454, 2402, 257]])
-    settings = {"attention_mask": (ids != end).long(), "max_new_tokens": 24, "do_sample": False, "pad_token_id": end}
+    settings = {
+        "attention_mask": (ids != end).long(),
+        "max_new_tokens": 24,
+        "do_sample": False,
+        "pad_token_id": end,
+    }
     expected = model.generate(ids, **settings)
     model.forward = torch.compile(model.forward, backend="vitrail")
     assert torch.equal(model.generate(ids, **settings), expected)

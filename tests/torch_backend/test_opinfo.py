@@ -1,6 +1,6 @@
 """PyTorch's own samples of each operator, forward and backward.
 
-VITRAIL_OPINFO names element types, as in `float32,bfloat16,int64`, in which to take all samples and not a few.
+It takes a few samples, unless VITRAIL_OPINFO names element types, as in `float32,bfloat16,int64`.
 """
 
 import functools
@@ -20,38 +20,43 @@ FEW = 2
 IN_ONE_GRAPH = 8
 
 OPERATORS = """
-    __getitem__ __rpow__ _upsample_bilinear2d_aa abs acos acosh add addmm all amax amin any arange argmax argmin
-    as_strided as_strided_scatter asin asinh atan atan2 atanh baddbmm bitwise_and bitwise_left_shift bitwise_not
-    bitwise_or bitwise_right_shift bitwise_xor bmm cat ceil clamp clamp_max clamp_min clone constant_pad_nd copysign
-    cos cosh cumprod cumsum diagonal div.floor_rounding div.no_rounding_mode div.trunc_rounding double eq erf erfc
-    exp exp2 expand expm1 fill flip floor floor_divide fmod full full_like gather ge grid_sampler_2d grid_sampler_3d
-    gt index_add index_put index_select isinf isnan le linalg.vector_norm log log10 log1p log2 log_softmax
-    logical_and logical_not logical_or logical_xor logsumexp lt masked_fill matmul max.reduction_no_dim
-    max.reduction_with_dim maximum mean min.reduction_no_dim min.reduction_with_dim minimum mm mul native_layer_norm
-    ne neg permute pow prod reciprocal remainder repeat round rsqrt rsub scalar_tensor scatter scatter_add
-    scatter_reduce.amax scatter_reduce.amin scatter_reduce.mean scatter_reduce.prod scatter_reduce.sum select
-    select_scatter sigmoid sign signbit sin sinh slice slice_scatter softmax sort split split_with_sizes sqrt squeeze
-    squeeze.multiple sub sum t tan tanh topk torch.ops.aten._safe_softmax.default transpose tril triu trunc unbind
-    unfold unsqueeze var var_mean view where zeros zeros_like
+    __getitem__ __rpow__ _upsample_bilinear2d_aa abs acos acosh add addmm all amax amin any arange argmax
+    argmin as_strided as_strided_scatter asin asinh atan atan2 atanh baddbmm bitwise_and bitwise_left_shift
+    bitwise_not bitwise_or bitwise_right_shift bitwise_xor bmm cat ceil clamp clamp_max clamp_min clone
+    constant_pad_nd copysign cos cosh cumprod cumsum diagonal div.floor_rounding div.no_rounding_mode
+    div.trunc_rounding double eq erf erfc exp exp2 expand expm1 fill flip floor floor_divide fmod full
+    full_like gather ge grid_sampler_2d grid_sampler_3d gt index_add index_put index_select isinf isnan le
+    linalg.vector_norm log log10 log1p log2 log_softmax logical_and logical_not logical_or logical_xor
+    logsumexp lt masked_fill matmul max.reduction_no_dim max.reduction_with_dim maximum mean
+    min.reduction_no_dim min.reduction_with_dim minimum mm mul native_layer_norm ne neg permute pow prod
+    reciprocal remainder repeat round rsqrt rsub scalar_tensor scatter scatter_add scatter_reduce.amax
+    scatter_reduce.amin scatter_reduce.mean scatter_reduce.prod scatter_reduce.sum select select_scatter
+    sigmoid sign signbit sin sinh slice slice_scatter softmax sort split split_with_sizes sqrt squeeze
+    squeeze.multiple sub sum t tan tanh topk torch.ops.aten._safe_softmax.default transpose tril triu trunc
+    unbind unfold unsqueeze var var_mean view where zeros zeros_like
 """
 LAYERS = """
-    adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool2d adaptive_max_pool3d avg_pool2d avg_pool3d batch_norm
-    conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d cross_entropy embedding gelu group_norm
-    hardswish hardtanh interpolate.bicubic interpolate.bilinear interpolate.linear interpolate.nearest
-    interpolate.nearest-exact interpolate.trilinear leaky_relu max_pool2d max_pool3d mish nll_loss pad.reflect
-    pad.replicate relu scaled_dot_product_attention silu unfold
+    adaptive_avg_pool2d adaptive_avg_pool3d adaptive_max_pool2d adaptive_max_pool3d avg_pool2d avg_pool3d
+    batch_norm conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d cross_entropy embedding
+    gelu group_norm hardswish hardtanh interpolate.bicubic interpolate.bilinear interpolate.linear
+    interpolate.nearest interpolate.nearest-exact interpolate.trilinear leaky_relu max_pool2d max_pool3d mish
+    nll_loss pad.reflect pad.replicate relu scaled_dot_product_attention silu unfold
 """
 # Their values are random or undefined. test_training.py checks the distributions.
 UNREPEATABLE = """
-    empty empty_like empty_permuted empty_strided new_empty_strided nn.functional.dropout nn.functional.dropout2d
-    rand_like randn randn_like
+    empty empty_like empty_permuted empty_strided new_empty_strided nn.functional.dropout
+    nn.functional.dropout2d rand_like randn randn_like
 """
 NAMES = [*OPERATORS.split(), *(f"nn.functional.{name}" for name in LAYERS.split()), *UNREPEATABLE.split()]
 INFOS = {info.full_name: info for info in op_db}
 
 
 def spread(items, count):
-    return items if len(items) <= count else [items[(2 * i + 1) * len(items) // (2 * count)] for i in range(count)]
+    return (
+        items
+        if len(items) <= count
+        else [items[(2 * i + 1) * len(items) // (2 * count)] for i in range(count)]
+    )
 
 
 @functools.cache
@@ -63,7 +68,9 @@ def covered(name, dtype):
     samples = samples if EXHAUSTIVE else spread(samples, FEW)
     with recording(coverage):
         for start in range(0, len(samples), IN_ONE_GRAPH):
-            check_samples(info.op, samples[start : start + IN_ONE_GRAPH], values=name not in UNREPEATABLE.split())
+            check_samples(
+                info.op, samples[start : start + IN_ONE_GRAPH], values=name not in UNREPEATABLE.split()
+            )
     return coverage
 
 

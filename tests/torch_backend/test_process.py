@@ -16,7 +16,9 @@ import vitrail
 
 def run_python(code):
     prelude = f"import sys; sys.path.insert(0, {str(Path(vitrail.__file__).parents[1])!r})\n"
-    return subprocess.run([sys.executable, "-c", prelude + code], check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        [sys.executable, "-c", prelude + code], check=True, capture_output=True, text=True
+    ).stdout
 
 
 def test_importing_vitrail_leaves_pytorch_alone():
@@ -56,7 +58,14 @@ def test_bad_options_are_errors(keywords, message, observed):
 
 
 def test_all_options_are_taken(whole):
-    options = {"precision": "fp32", "device": "cpu", "threads": 1, "hardware": None, "seed": 5, "frozen": True}
+    options = {
+        "precision": "fp32",
+        "device": "cpu",
+        "threads": 1,
+        "hardware": None,
+        "seed": 5,
+        "frozen": True,
+    }
     check(torch.mm, torch.randn(30, 40), torch.randn(40, 50), **options)
 
 

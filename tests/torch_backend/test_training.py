@@ -76,7 +76,9 @@ def test_random_tensors_have_their_distributions():
         return torch.rand(x.shape), torch.randn_like(x), F.dropout1d(x[None, :, None], 0.2) * 0.8
 
     moments = [torch.var_mean(each) for each in compiled(function)(torch.ones(200_000))]
-    torch.testing.assert_close(torch.tensor(moments), torch.tensor([[1 / 12, 0.5], [1, 0], [0.16, 0.8]]), rtol=0, atol=0.01)
+    torch.testing.assert_close(
+        torch.tensor(moments), torch.tensor([[1 / 12, 0.5], [1, 0], [0.16, 0.8]]), rtol=0, atol=0.01
+    )
 
 
 def error(tensors, references):

@@ -48,7 +48,9 @@ def compile_graph(
 
 
 def _attributes(module: fx.GraphModule) -> dict[fx.Node, torch.Tensor]:
-    values = {node: operator.attrgetter(node.target)(module) for node in module.graph.find_nodes(op="get_attr")}
+    values = {
+        node: operator.attrgetter(node.target)(module) for node in module.graph.find_nodes(op="get_attr")
+    }
     return {node: value for node, value in values.items() if isinstance(value, torch.Tensor)}
 
 

@@ -139,7 +139,9 @@ class ProgramBuilder:
         layout = self.layout(node)
         constant = self._constants.get(node)
         if constant is not None and is_static(traced(node)):
-            stored = self.graph.add_constant(node.name, layout.element, layout.stored_shape, constant.detach())
+            stored = self.graph.add_constant(
+                node.name, layout.element, layout.stored_shape, constant.detach()
+            )
         else:
             stored = self._add_input(node.name, layout, lambda host: host.value(node))
             self._stored[node] = stored
@@ -159,6 +161,6 @@ class ProgramBuilder:
         sharing = [node for node in self._stored if base_of(node) is base_of(target)]
         if sharing != [target] or not layout.is_dense or value.shape != layout.shape:
             raise UnsupportedError("a program overwrites only a dense input that it has no other view of")
-        value = value.cast(layout.element)
-        vt.add_update(self._stored[target], layout.stored(value))
-        return value
+        updated: vt.Tensor = value.cast(layout.element)
+        vt.add_update(self._stored[target], layout.stored(updated))
+        return updated

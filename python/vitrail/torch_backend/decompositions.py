@@ -33,7 +33,13 @@ _BEYOND_CORE = [
     aten.view_copy.default,
 ]
 # PyTorch's own kernels beat the pieces of these, or the pieces would be left to it anyway.
-_KEPT_WHOLE = [aten._embedding_bag, aten.bernoulli, aten.mvlgamma, aten.rrelu_with_noise, aten.view_as_complex]
+_KEPT_WHOLE = [
+    aten._embedding_bag,
+    aten.bernoulli,
+    aten.mvlgamma,
+    aten.rrelu_with_noise,
+    aten.view_as_complex,
+]
 
 
 @functools.cache
@@ -51,8 +57,8 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
 def whole_upsampling() -> Iterator[None]:
     """Keeps the upsampling operators whole while a graph of static sizes is traced.
 
-    Whatever the table says, PyTorch turns them into gathers before autograd, since its own kernels cannot trace
-    symbolic sizes. Their gradients would then be scatters.
+    Whatever the table says, PyTorch turns them into gathers before autograd, since its own kernels cannot
+    trace symbolic sizes. Their gradients would then be scatters.
     """
     packets = {op.overloadpacket for op in RULES if "upsample" in op.name()}
     operators = [getattr(packet, name) for packet in packets for name in {"default", "vec"} & set(packet)]

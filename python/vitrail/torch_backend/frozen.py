@@ -72,7 +72,9 @@ class FrozenGraph:
 
         # The programs die with the weights, whose addresses other tensors may then take.
         instances, identity = self._instances, self._watch.identity(arguments)
-        references = [weakref.ref(weight, lambda _: instances.pop(identity, None)) for weight in weights.values()]
+        references = [
+            weakref.ref(weight, lambda _: instances.pop(identity, None)) for weight in weights.values()
+        ]
         run = compile_graph(self._module, self._options, weights)
         instances[identity] = _Instance(run, watch, watch.versions(arguments), references)
         return instances[identity]

@@ -62,11 +62,15 @@ class Sizes:
             if is_division and self._least(parts[1]) > 0:
                 dividend, divisor = indices
                 quotient = dividend // divisor
-                return quotient if isinstance(expression, functions.FloorDiv) else dividend - quotient * divisor
+                return (
+                    quotient if isinstance(expression, functions.FloorDiv) else dividend - quotient * divisor
+                )
         if self._least(expression) >= 0:
             return self._add_symbol(expression)
         # Symbols are never negative.
-        return self._add_symbol(functions.Max(expression, 0)) - self._add_symbol(functions.Max(-expression, 0))
+        return self._add_symbol(functions.Max(expression, 0)) - self._add_symbol(
+            functions.Max(-expression, 0)
+        )
 
     def _least(self, expression: sympy.Expr) -> Any:
         return self._environment.bound_sympy(expression).lower

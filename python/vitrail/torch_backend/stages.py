@@ -88,5 +88,7 @@ class Stages:
         if node.target is operator.getitem:
             return node.args[0] not in self.stage_of
         if isinstance(traced(node), NUMBERS):
-            return not isinstance(node.target, torch._ops.OperatorBase) or node.target.__name__.startswith("sym_")
+            return not isinstance(node.target, torch._ops.OperatorBase) or node.target.__name__.startswith(
+                "sym_"
+            )
         return is_view(node) and self._is_compiled(node)

@@ -69,14 +69,19 @@ Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
                             {target, x->getType()}, {x});
 }
 
+/// The minimum or maximum, which is NaN if either is. Against a constant it is one instruction on x86.
+Value* emit_extreme(llvm::IRBuilder<>& ir, llvm::CmpInst::Predicate wins, Value* a, Value* b) {
+  if (llvm::isa<llvm::Constant>(b)) std::swap(a, b);
+  Value* is_nan = ir.CreateFCmpUNO(a, a);
+  // LLVM turns a selection of zero into a comparison and a mask, unless it cannot see the zero.
+  const auto* constant = llvm::dyn_cast<llvm::Constant>(a);
+  if (constant != nullptr && constant->isNullValue()) a = ir.CreateArithmeticFence(a, a->getType());
+  // The inner selection gives b if either is NaN.
+  return ir.CreateSelect(is_nan, a, ir.CreateSelect(ir.CreateFCmp(wins, a, b), a, b));
+}
+
 Value* emit_real(Emitter& e, Op op, Value* a, Value* b) {
   llvm::IRBuilder<>& ir = e.ir;
-  // With a constant in front, the test for NaN below folds away.
-  if ((op == Op::min || op == Op::max) && llvm::isa<llvm::Constant>(b)) std::swap(a, b);
-  // The inner selection gives b if either is NaN, in one instruction on x86.
-  const auto extreme = [&](Value* a_wins) {
-    return ir.CreateSelect(ir.CreateFCmpUNO(a, a), a, ir.CreateSelect(a_wins, a, b));
-  };
   switch (op) {
     case Op::negate: return ir.CreateFNeg(a);
     case Op::rounded: return a;
@@ -91,8 +96,8 @@ Value* emit_real(Emitter& e, Op op, Value* a, Value* b) {
     case Op::multiply: return ir.CreateFMul(a, b);
     case Op::divide: return ir.CreateFDiv(a, b);
     case Op::quotient: return emit_real(e, Op::trunc, ir.CreateFDiv(a, b), nullptr);
-    case Op::min: return extreme(ir.CreateFCmpOLT(a, b));
-    case Op::max: return extreme(ir.CreateFCmpOGT(a, b));
+    case Op::min: return emit_extreme(ir, llvm::CmpInst::FCMP_OLT, a, b);
+    case Op::max: return emit_extreme(ir, llvm::CmpInst::FCMP_OGT, a, b);
     case Op::less: return ir.CreateFCmpOLT(a, b);
     case Op::less_equal: return ir.CreateFCmpOLE(a, b);
     case Op::equal: return ir.CreateFCmpOEQ(a, b);

@@ -94,13 +94,21 @@ Mask streamed_columns(const TileGraph& group) {
   return axes;
 }
 
-/// A product's dynamic depth goes by blocks of at least this, which keeps the chain of block sums short.
-constexpr int64_t long_block = 1024;
-
-bool is_depth_of_products(const TileGraph& group, int axis) {
-  return std::ranges::any_of(group.members, [&](const TileGraph::Member& member) {
-    return member.primitive->product && has(member.reduced, axis);
-  });
+/// The least tile of a dynamic axis. A product's dynamic depth goes by long blocks, which keeps the chain of
+/// block sums short. Its first dynamic axis supplies the length, or the blocks' sizes would multiply.
+int64_t least_dynamic_tile(const TileGraph& group, int axis) {
+  constexpr int64_t long_block = 1024;
+  int64_t least = 1;
+  for (const TileGraph::Member& member : group.members) {
+    if (!member.primitive->product || !has(member.reduced, axis)) continue;
+    int64_t tile = long_block;
+    for (const int other : Bits{member.reduced & ~bit(axis)}) {
+      const bool is_earlier = other < axis && !group.axes[other].extent.is_constant();
+      tile = is_earlier ? 1 : ceil_div(tile, group.axes[other].size);
+    }
+    least = std::max(least, tile);
+  }
+  return least;
 }
 
 class Grower {
@@ -230,8 +238,7 @@ class Grower {
       // A dynamic size may turn out far above the typical one, so it is cut even where one tile would do.
       const bool grows = !axis.extent.is_constant() && outer == tiling_.tasks.end();
       if (whole && !grows) continue;
-      if (whole && is_depth_of_products(group_, dial.axis))
-        cut.tile = round_up(std::max(cut.tile, long_block), axis.alignment);
+      if (whole) cut.tile = round_up(std::max(cut.tile, least_dynamic_tile(group_, dial.axis)), axis.alignment);
       (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
     return model_cost(group_, tiling_, machine_);

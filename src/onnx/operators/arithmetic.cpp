@@ -52,7 +52,8 @@ Scalar plus(const Scalar& a, const Scalar& b) { return a + b; }
 Tensor operand_beside(const Call& call, float value, bool commutes) {
   for (const int position : {1, 0}) {
     const std::optional<Scalar> constant = call.constant(call.input(position));
-    if (constant && constant->is_constant(value) && (position == 1 || commutes)) return call.input(1 - position);
+    if (constant && constant->is_constant(value) && (position == 1 || commutes))
+      return call.input(1 - position);
   }
   return {};
 }

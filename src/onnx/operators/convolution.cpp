@@ -30,7 +30,7 @@ Tensor plain_convolution(const Call& call) {
 
 Tensor transposed(const Call& call) {
   const Tensor weight = fixed_from(call, call.input(1), 0);
-const Shape kernel = kernel_of(call, floats(call.input(0)), weight);
+  const Shape kernel = kernel_of(call, floats(call.input(0)), weight);
   const Tensor x = conform(call, call.input(0), 1, weight.size(0));
   const Shape extra = as_shape(per_dimension(call, "output_padding", kernel.size(), 0));
   Window window = explicit_window(call, kernel.size());
@@ -57,16 +57,15 @@ const Shape kernel = kernel_of(call, floats(call.input(0)), weight);
 Tensor deformed(const Call& call) {
   const Tensor x = floats(call.input(0));
   const Tensor weight = fixed_from(call, call.input(1), 0);
-const Window window = explicit_window(call, kernel_of(call, x, weight).size());
+  const Window window = explicit_window(call, kernel_of(call, x, weight).size());
   common_element({x, weight, call.input(2), call.optional_input(3), call.optional_input(4)});
-  return deformable_convolution(x, weight, call.input(2), call.optional_input(4),
-                                call.optional_input(3), {window, positive(call, "group", 1)},
-                                positive(call, "offset_group", 1));
+  return deformable_convolution(x, weight, call.input(2), call.optional_input(4), call.optional_input(3),
+                                {window, positive(call, "group", 1)}, positive(call, "offset_group", 1));
 }
 
 Tensors causal_convolution(const Call& call) {
   const Tensor weight = conform(call, fixed_from(call, call.input(1, 3), 0), 1, 1);
-const int64_t channels = weight.size(0).constant_part();
+  const int64_t channels = weight.size(0).constant_part();
   const Tensor x = conform(call, floats(call.input(0, 3)), 1, channels);
   const DType type = common_element({x, weight, call.optional_input(2), call.optional_input(3)});
   const int64_t dilation = positive(call, "dilation", 1);
@@ -77,8 +76,8 @@ const int64_t channels = weight.size(0).constant_part();
   const Tensor state = slice(samples, 2, x.size(2), history);
   if (product(x.shape()) == 0) return {x, state};
   const bool activates = call.choice<bool>("activation", {{"none", false}, {"silu", true}, {"swish", true}});
-  const Tensor sums =
-      convolution(samples, weight, conform(call, call.optional_input(2), {channels}), {{.dilations = {dilation}}, channels});
+  const Tensor sums = convolution(samples, weight, conform(call, call.optional_input(2), {channels}),
+                                  {{.dilations = {dilation}}, channels});
   return {map(call, {sums}, type, [&](const Scalars& y) { return activates ? silu(y[0]) : y[0]; }), state};
 }
 
@@ -136,13 +135,15 @@ Tensor fold_columns(const Call& call) {
   const Window window = explicit_window(call, kernel.size());
   const Index windows = product(slide(sizes, kernel, window).output_shape());
   const Tensor columns = call.input(0, 3);
-return columns_to_image(conform(call, columns, {columns.size(0), call.assume.fix(columns.size(1)), windows}), sizes, kernel, window);
+  return columns_to_image(
+      conform(call, columns, {columns.size(0), call.assume.fix(columns.size(1)), windows}), sizes, kernel,
+      window);
 }
 
 }  // namespace
 
 Tensor convolve(const Call& call, const Tensor& x, const Tensor& filters, const Tensor& bias) {
-const Tensor weight = fixed_from(call, filters, 2);
+  const Tensor weight = fixed_from(call, filters, 2);
   const Shape kernel = kernel_of(call, x, weight);
   const int64_t groups = positive(call, "group", 1);
   if (!call.assume.equal(x.size(1), weight.size(1) * groups))

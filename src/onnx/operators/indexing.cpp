@@ -59,7 +59,7 @@ Tensor gather_by_element(const Call& call) {
 /// The last dimension of the indices has a coordinate for each of some dimensions of `x`, after `shared`.
 Tensor coordinates(const Call& call, const Tensor& x, int64_t shared) {
   const Tensor indices = fixed_from(call, indices_of(call, 1), -1);
-if (shared < 0 || shared >= indices.rank() || shared + indices.size(-1).constant_part() > x.rank())
+  if (shared < 0 || shared >= indices.rank() || shared + indices.size(-1).constant_part() > x.rank())
     reject("the indices {} do not fit {}", to_string(indices.type()), to_string(x.type()));
   Shape shape = indices.shape();
   std::copy_n(x.shape().begin(), shared, shape.begin());

@@ -27,9 +27,11 @@ auto along_axis(Tensor (*function)(const Tensor&, int)) {
 Tensor standard_softmax(const Tensor& x, int dim) {
   if (x.element() != DType::f16) return softmax(x, dim);
   const auto half = [](const Scalar& y) { return cast(y, DType::f16); };
-  const Tensor powers = elementwise({x, reduce(x, Reduction::max, {dim})}, [&](const Scalars& y) { return half(exp(half(y[0] - y[1]))); });
-  return elementwise({powers, reduce(widened(powers), Reduction::sum, {dim})},
-                     [&](const Scalars& y) { return half(y[0] / select(is_inf(half(y[1])), y[1], half(y[1]))); });
+  const Tensor powers = elementwise({x, reduce(x, Reduction::max, {dim})},
+                                    [&](const Scalars& y) { return half(exp(half(y[0] - y[1]))); });
+  return elementwise({powers, reduce(widened(powers), Reduction::sum, {dim})}, [&](const Scalars& y) {
+    return half(y[0] / select(is_inf(half(y[1])), y[1], half(y[1])));
+  });
 }
 
 Tensor hardmax(const Tensor& x, int dim) {

@@ -47,7 +47,8 @@ Tensor conform(const Call& call, const Tensor& x, int dim, const Index& size) {
 
 Tensor fixed_from(const Call& call, const Tensor& x, int first) {
   Shape shape = x.shape();
-  for (int dim = std::max(first < 0 ? first + x.rank() : first, 0); dim < x.rank(); ++dim) shape[dim] = call.assume.fix(shape[dim]);
+  for (int dim = std::max(first < 0 ? first + x.rank() : first, 0); dim < x.rank(); ++dim)
+    shape[dim] = call.assume.fix(shape[dim]);
   return conform(call, x, shape);
 }
 
@@ -85,7 +86,8 @@ Tensor map(const Call& call, Tensors operands, DType result,
   Tensors varying;
   std::vector<int> positions;
   for (int i = 0; i < operands.size(); ++i) {
-    if (const std::optional<Scalar> constant = call.constant(operands[i])) { elements[i] = *constant;
+    if (const std::optional<Scalar> constant = call.constant(operands[i])) {
+      elements[i] = *constant;
     } else {
       varying.push_back(operands[i]);
       positions.push_back(i);
@@ -95,7 +97,8 @@ Tensor map(const Call& call, Tensors operands, DType result,
     for (std::size_t i = 0; i < arguments.size(); ++i) elements[positions[i]] = arguments[i];
     return cast(function(elements), result);
   };
-  return varying.empty() ? full(call.graph, shape, element({})) : reshape(elementwise(varying, element), shape);
+  return varying.empty() ? full(call.graph, shape, element({}))
+                         : reshape(elementwise(varying, element), shape);
 }
 
 Tensor map(const Call& call, const Tensor& x, const std::function<Scalar(const Scalar&)>& function) {

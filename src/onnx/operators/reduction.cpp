@@ -34,7 +34,9 @@ Tensor reduced(const Call& call, const Tensor& x, const Reducer& reducer, int si
 }
 
 auto reduction(Reducer reducer, int since = 18) {
-  return [reducer = std::move(reducer), since](const Call& call) { return reduced(call, call.input(0), reducer, since); };
+  return [reducer = std::move(reducer), since](const Call& call) {
+    return reduced(call, call.input(0), reducer, since);
+  };
 }
 
 Reducer by(Reduction kind) {
@@ -60,7 +62,8 @@ Tensor log_sum_exp(const Tensor& x, const Dims& dims) {
   return reduce(as_reals(x), Reduction::log_sum_exp, dims);
 }
 
-/// A sum of exponentials that is near 1 has lost the digits that its logarithm needs, so the two are taken as one.
+/// A sum of exponentials that is near 1 has lost the digits that its logarithm needs, so the two are taken as
+/// one.
 Tensor logarithm(const Call& call) {
   const Call* sum = call.producer(floats(call.input(0)), "ReduceSum");
   const Call* exponential = sum != nullptr ? sum->producer(sum->input(0), "Exp") : nullptr;
@@ -138,7 +141,7 @@ OperatorRows reduction_rows() {
       {"ReduceLogSum", 1, reduction(log_of_sum)},
       {"ReduceLogSumExp", 1, reduction(log_sum_exp)},
       {"Log", 1, logarithm},
-{"ArgMax", 1, position_of(Reduction::max)},
+      {"ArgMax", 1, position_of(Reduction::max)},
       {"ArgMin", 1, position_of(Reduction::min)},
       {"CumSum", 11, running(Reduction::sum)},
       {"CumProd", 26, running(Reduction::product)},

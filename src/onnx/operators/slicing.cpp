@@ -113,12 +113,13 @@ Tensor cropped(const Call& call, const Tensor& x, int dim, Index& before, Index&
   const Index size = x.size(dim) - start - call.assume.max(0, 0 - after);
   before = call.assume.max(before, 0);
   after = call.assume.max(after, 0);
-  if (!call.assume.at_least(size, 0)) reject("its pads remove more than axis {} of {} has", dim, to_string(x.type()));
+  if (!call.assume.at_least(size, 0))
+    reject("its pads remove more than axis {} of {} has", dim, to_string(x.type()));
   return size == x.size(dim) ? x : slice(x, dim, start, size);
 }
 
 Tensor padded(const Call& call) {
-Tensor x = call.input(0);
+  Tensor x = call.input(0);
   const std::vector<int64_t> listed = call.integers("pads");
   const Shape amounts = call.opset < 11 ? Shape(listed.begin(), listed.end()) : call.sizes(1);
   const std::vector<int> dims =
@@ -133,7 +134,7 @@ Tensor x = call.input(0);
   for (std::size_t i = 0; i < dims.size(); ++i) {
     before[dims[i]] = amounts[i];
     after[dims[i]] = amounts[dims.size() + i];
-if (mode != PadMode::constant) x = cropped(call, x, dims[i], before[dims[i]], after[dims[i]]);
+    if (mode != PadMode::constant) x = cropped(call, x, dims[i], before[dims[i]], after[dims[i]]);
   }
   Tensor value =
       call.has(2) && product(call.input(2).shape()) != 0 ? as_scalar(call, call.input(2)) : Tensor();

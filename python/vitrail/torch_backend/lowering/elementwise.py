@@ -17,7 +17,9 @@ Scalar = vt.Scalar
 _Function = Callable[..., Scalar]
 
 
-def pointwise(site: Site, function: _Function, *operands: Operand, element: vt.DType | None = None) -> vt.Tensor:
+def pointwise(
+    site: Site, function: _Function, *operands: Operand, element: vt.DType | None = None
+) -> vt.Tensor:
     """Applies `function` to operands that are promoted to `element`, by default the result's type."""
     element = site.element if element is None else element
     shape = site.shape
@@ -28,7 +30,9 @@ def pointwise(site: Site, function: _Function, *operands: Operand, element: vt.D
     def body(arguments: Sequence[Scalar]) -> Scalar:
         elements = iter(arguments)
         promoted = [
-            next(elements).cast(wide if x.rank == 0 else element).cast(wide) if isinstance(x, vt.Tensor) else scalar(x, wide)
+            next(elements).cast(wide if x.rank == 0 else element).cast(wide)
+            if isinstance(x, vt.Tensor)
+            else scalar(x, wide)
             for x in operands
         ]
         return function(*promoted).cast(site.element)
@@ -114,7 +118,9 @@ _ARITHMETIC: dict[Any, _Function] = {
     aten.sub: lambda a, b, alpha: a - b * alpha,
     aten.tan: Scalar.tan,
     aten.tanh: Scalar.tanh,
-    aten.threshold_backward: lambda gradient, x, threshold: x.less_equal(threshold).select(Scalar(0), gradient),
+    aten.threshold_backward: lambda gradient, x, threshold: x.less_equal(threshold).select(
+        Scalar(0), gradient
+    ),
     aten.trunc: Scalar.trunc,
 }
 
@@ -149,7 +155,9 @@ def _arithmetic(site: Site, *operands: Operand) -> vt.Tensor:
 
 def _predicate(site: Site, *operands: Operand) -> vt.Tensor:
     element, function = _common_type(site), _PREDICATES[site.node.target.overloadpacket]
-    return pointwise(site, lambda *x: function(*(each.cast(element) for each in x)), *operands, element=element)
+    return pointwise(
+        site, lambda *x: function(*(each.cast(element) for each in x)), *operands, element=element
+    )
 
 
 def _divide(site: Site, function: _Function, dividend: Operand, divisor: Operand) -> vt.Tensor:
@@ -207,7 +215,13 @@ def _masked_fill(site: Site, x: vt.Tensor, mask: vt.Tensor, value: Operand) -> v
     return _where(site, mask, site.filled(value, []), x)
 
 
-@rule(aten._to_copy.default, aten.clone.default, aten.lift_fresh_copy.default, prims.copy_strided.default, prims.convert_element_type.default)
+@rule(
+    aten._to_copy.default,
+    aten.clone.default,
+    aten.lift_fresh_copy.default,
+    prims.copy_strided.default,
+    prims.convert_element_type.default,
+)
 def _convert(_: Site, x: vt.Tensor, *_options: Any) -> vt.Tensor:
     return x
 

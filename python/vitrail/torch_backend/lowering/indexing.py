@@ -70,7 +70,9 @@ def _index(_: Site, x: vt.Tensor, indices: list[vt.Tensor]) -> vt.Tensor:
 
 
 @rule(aten.index_put.default)
-def _index_put(site: Site, x: vt.Tensor, indices: list[vt.Tensor], values: vt.Tensor, accumulate: bool) -> vt.Tensor:
+def _index_put(
+    site: Site, x: vt.Tensor, indices: list[vt.Tensor], values: vt.Tensor, accumulate: bool
+) -> vt.Tensor:
     values = values.cast(site.element)
     if not any(map(_is_mask, indices)):
         return vt.scatter_indexed(x, indices, values, vt.Op.ADD if accumulate else None, WRAPPING)
@@ -91,7 +93,11 @@ def _scatter(
     if 0 in indices.shape:
         return x
     indices = at_least_1d(indices)
-    updates = source if isinstance(source, vt.Tensor) and source.rank else site.filled(source, indices.shape, x.element)
+    updates = (
+        source
+        if isinstance(source, vt.Tensor) and source.rank
+        else site.filled(source, indices.shape, x.element)
+    )
     combine = None if reduce is None else _COMBINERS[reduce]
     return vt.scatter_elements(at_least_1d(x), indices, updates, dim, combine, FROM_ZERO)
 

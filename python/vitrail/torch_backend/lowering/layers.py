@@ -38,7 +38,9 @@ def _swap_heads(x: vt.Tensor) -> vt.Tensor:
     return vt.transpose(x, [0, 2, 1, 3])
 
 
-def _attention_settings(site: Site, dropout: float, causal: bool, scale: float | None) -> vt.AttentionSettings:
+def _attention_settings(
+    site: Site, dropout: float, causal: bool, scale: float | None
+) -> vt.AttentionSettings:
     require(dropout == 0, "no dropout")
     settings = vt.AttentionSettings()
     settings.causal, settings.first_query_position = causal, 0
@@ -70,7 +72,9 @@ def _attention_backward(site: Site, *arguments: Any) -> list[vt.Tensor]:
     gradient, queries, keys, values, output = map(_swap_heads, arguments[:5])
     log_sums, dropout, causal, mask, scale = arguments[5:]
     settings = _attention_settings(site, dropout, causal, scale)
-    result = vt.attention_gradients(gradient, queries, keys, values, vt.Attended(output, log_sums), settings, mask)
+    result = vt.attention_gradients(
+        gradient, queries, keys, values, vt.Attended(output, log_sums), settings, mask
+    )
     return [_swap_heads(x) for x in (result.queries, result.keys, result.values)]
 
 
@@ -90,7 +94,9 @@ RULES.update(
         aten._log_softmax.default: functools.partial(_softmax, vt.log_softmax),
         aten._safe_softmax.default: functools.partial(_softmax, vt.safe_softmax),
         aten._softmax_backward_data.default: functools.partial(_softmax_backward, vt.softmax_gradient),
-        aten._log_softmax_backward_data.default: functools.partial(_softmax_backward, vt.log_softmax_gradient),
+        aten._log_softmax_backward_data.default: functools.partial(
+            _softmax_backward, vt.log_softmax_gradient
+        ),
     }
 )
 
@@ -104,7 +110,9 @@ def _with_statistics(result: vt.Normalized) -> list[vt.Tensor]:
 
 
 @rule(aten.native_layer_norm.default)
-def _layer_norm(_: Site, x: vt.Tensor, shape: Shape, gain: vt.Tensor, bias: vt.Tensor, epsilon: float) -> list[vt.Tensor]:
+def _layer_norm(
+    _: Site, x: vt.Tensor, shape: Shape, gain: vt.Tensor, bias: vt.Tensor, epsilon: float
+) -> list[vt.Tensor]:
     return _with_statistics(vt.normalize(x, _last_dimensions(x, shape), gain, bias, epsilon))
 
 

@@ -103,7 +103,9 @@ def _sort(_: Site, x: vt.Tensor, dim: int, descending: bool) -> list[vt.Tensor]:
 
 
 @rule(aten.sort.stable)
-def _stable_sort(site: Site, x: vt.Tensor, _stable: bool | None, dim: int, descending: bool) -> list[vt.Tensor]:
+def _stable_sort(
+    site: Site, x: vt.Tensor, _stable: bool | None, dim: int, descending: bool
+) -> list[vt.Tensor]:
     return _sort(site, x, dim, descending)
 
 

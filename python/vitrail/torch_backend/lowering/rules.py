@@ -1,8 +1,8 @@
 """How a rule is registered and applied.
 
 A rule takes a `Site` and then all of its operator's arguments in order, with the defaults filled in. It
-returns a tensor or a sequence of them, which are then given the types and shapes that PyTorch traced. So a rule
-need not cast its results, or add and drop their dimensions of size 1.
+returns a tensor or a sequence of them, which are then given the types and shapes that PyTorch traced. So a
+rule need not cast its results, or add and drop their dimensions of size 1.
 """
 
 import functools
@@ -62,7 +62,9 @@ class Site:
     def shape(self) -> Shape:
         return self.builder.sizes.each(self.example.shape)
 
-    def filled(self, value: Operand, shape: Shape | None = None, element: vt.DType | None = None) -> vt.Tensor:
+    def filled(
+        self, value: Operand, shape: Shape | None = None, element: vt.DType | None = None
+    ) -> vt.Tensor:
         """A tensor with one value throughout, by default like the result."""
         shape, element = self.shape if shape is None else shape, self.element if element is None else element
         if isinstance(value, vt.Tensor):
@@ -105,7 +107,9 @@ def reshaped(x: vt.Tensor, shape: Shape) -> vt.Tensor:
 def aligned(x: vt.Tensor, shape: Shape) -> vt.Tensor:
     """`x`, which broadcasts to `shape`, with its sizes written as they are there."""
     own = x.shape
-    return x.with_shape([1 if size == 1 else other for size, other in zip(own, shape[len(shape) - len(own) :], strict=True)])
+    return x.with_shape(
+        [1 if size == 1 else other for size, other in zip(own, shape[len(shape) - len(own) :], strict=True)]
+    )
 
 
 def lower(builder: Builder, node: fx.Node) -> Any:
@@ -135,7 +139,9 @@ def _as_traced(builder: Builder, x: vt.Tensor, example: torch.Tensor | None) -> 
     if own != shape:
         kept = [size for size in shape if size != 1]
         x = reshaped(x, [size for size in own if size != 1])
-        if x.rank == len(kept) and all(a == b or vt.Index in (type(a), type(b)) for a, b in zip(x.shape, kept, strict=True)):
+        if x.rank == len(kept) and all(
+            a == b or vt.Index in (type(a), type(b)) for a, b in zip(x.shape, kept, strict=True)
+        ):
             x = x.with_shape(kept)
         x = vt.reshape(x, shape)
     return x.cast(element)
@@ -144,7 +150,9 @@ def _as_traced(builder: Builder, x: vt.Tensor, example: torch.Tensor | None) -> 
 @functools.cache
 def _parameters(operator: Any) -> list[tuple[str, Any, bool]]:
     """The name and default of each, and whether it is or holds tensors."""
-    return [(each.name, each.default_value, "Tensor" in str(each.type)) for each in operator._schema.arguments]
+    return [
+        (each.name, each.default_value, "Tensor" in str(each.type)) for each in operator._schema.arguments
+    ]
 
 
 def _arguments(builder: Builder, node: fx.Node) -> list[Any]:

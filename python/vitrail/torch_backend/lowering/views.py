@@ -111,7 +111,9 @@ def _select_scatter(site: Site, base: vt.Tensor, part: vt.Tensor, dim: int, posi
 def _cat(site: Site, parts: list[vt.Tensor], dim: int) -> vt.Tensor:
     shape = site.shape
     # An empty vector may stand among tensors of any rank.
-    fitted = [x.cast(site.element).with_shape(_resized(shape, dim, x.shape[dim])) for x in parts if 0 not in x.shape]
+    fitted = [
+        x.cast(site.element).with_shape(_resized(shape, dim, x.shape[dim])) for x in parts if 0 not in x.shape
+    ]
     return vt.concatenate(fitted, dim)
 
 
@@ -166,7 +168,9 @@ def _unfold(_: Site, x: vt.Tensor, dim: int, size: int, step: int) -> vt.Tensor:
 
 
 @rule(aten.unfold_backward.default)
-def _unfold_backward(_: Site, gradient: vt.Tensor, shape: Shape, dim: int, _size: int, step: int) -> vt.Tensor:
+def _unfold_backward(
+    _: Site, gradient: vt.Tensor, shape: Shape, dim: int, _size: int, step: int
+) -> vt.Tensor:
     return vt.unfold_gradient(gradient, dim % len(shape), shape[dim], step) if shape else gradient
 
 
@@ -177,7 +181,9 @@ def _sides(amounts: Shape) -> tuple[Shape, Shape]:
 
 @rule(aten.constant_pad_nd.default)
 def _constant_pad(site: Site, x: vt.Tensor, amounts: Shape, value: Operand) -> vt.Tensor:
-    return vt.pad(x, *_sides(amounts), vt.PadMode.CONSTANT, vt.Tensor() if value == 0 else site.filled(value, []))
+    return vt.pad(
+        x, *_sides(amounts), vt.PadMode.CONSTANT, vt.Tensor() if value == 0 else site.filled(value, [])
+    )
 
 
 def _pad(mode: vt.PadMode, _: Site, x: vt.Tensor, amounts: Shape) -> vt.Tensor:

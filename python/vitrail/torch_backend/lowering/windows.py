@@ -38,15 +38,21 @@ def _convolution(
 
 
 @rule(aten.convolution_backward.default)
-def _convolution_backward(_: Site, gradient: vt.Tensor, x: vt.Tensor, weight: vt.Tensor, *options: Any) -> list[vt.Tensor]:
+def _convolution_backward(
+    _: Site, gradient: vt.Tensor, x: vt.Tensor, weight: vt.Tensor, *options: Any
+) -> list[vt.Tensor]:
     _bias_shape, strides, padding, dilations, transposed, _output_padding, groups, _wanted = options
     function = vt.transposed_convolution_gradients if transposed else vt.convolution_gradients
-    result = function(gradient, x, weight, vt.ConvolutionSettings(_window(strides, padding, dilations), groups))
+    result = function(
+        gradient, x, weight, vt.ConvolutionSettings(_window(strides, padding, dilations), groups)
+    )
     return [result.input, result.weight, result.bias]
 
 
 @rule(aten.im2col.default)
-def _image_to_columns(_: Site, x: vt.Tensor, kernel: _Steps, dilations: _Steps, padding: Shape, strides: _Steps) -> vt.Tensor:
+def _image_to_columns(
+    _: Site, x: vt.Tensor, kernel: _Steps, dilations: _Steps, padding: Shape, strides: _Steps
+) -> vt.Tensor:
     return vt.image_to_columns(x, _each(kernel, 2), _window(strides, padding, dilations))
 
 
@@ -66,7 +72,14 @@ def _each(kernel: _Steps, rank: int) -> _Steps:
 
 
 def _max_pool(
-    rank: int, _: Site, x: vt.Tensor, kernel: _Steps, strides: _Steps, padding: Shape, dilations: _Steps, ceil_mode: bool
+    rank: int,
+    _: Site,
+    x: vt.Tensor,
+    kernel: _Steps,
+    strides: _Steps,
+    padding: Shape,
+    dilations: _Steps,
+    ceil_mode: bool,
 ) -> list[vt.Tensor]:
     arguments = (x, _each(kernel, rank), _window(strides or kernel, padding, dilations, ceil_mode))
     return [vt.max_pool(*arguments), vt.max_pool_indices(*arguments)]
@@ -77,7 +90,13 @@ def _max_pool_backward(rank: int, _: Site, gradient: vt.Tensor, x: vt.Tensor, *o
 
 
 def _averaging(
-    rank: int, kernel: _Steps, strides: _Steps, padding: Shape, ceil_mode: bool, count_padding: bool, divisor: int | None
+    rank: int,
+    kernel: _Steps,
+    strides: _Steps,
+    padding: Shape,
+    ceil_mode: bool,
+    count_padding: bool,
+    divisor: int | None,
 ) -> tuple[_Steps, vt.Window, vt.AverageSettings]:
     window = _window(strides or kernel, padding, [], ceil_mode)
     return _each(kernel, rank), window, vt.AverageSettings(count_padding, divisor or 0)
@@ -126,15 +145,25 @@ def _resizing(
     scales = options[-len(sizes) :]
     axes = [vt.ResizeAxis(2 + dim, size, scales[dim]) for dim, size in enumerate(sizes)]
     align_corners = len(options) > len(sizes) and options[0]
-    return axes, vt.upsample_settings(interpolation, align_corners, antialias="_aa" in name, exact="exact" in name)
+    return axes, vt.upsample_settings(
+        interpolation, align_corners, antialias="_aa" in name, exact="exact" in name
+    )
 
 
-def _upsample(name: str, interpolation: vt.Interpolation, _: Site, x: vt.Tensor, sizes: Shape, *options: Any) -> vt.Tensor:
+def _upsample(
+    name: str, interpolation: vt.Interpolation, _: Site, x: vt.Tensor, sizes: Shape, *options: Any
+) -> vt.Tensor:
     return vt.resize(x, *_resizing(name, interpolation, sizes, options))
 
 
 def _upsample_backward(
-    name: str, interpolation: vt.Interpolation, _: Site, gradient: vt.Tensor, sizes: Shape, shape: Shape, *options: Any
+    name: str,
+    interpolation: vt.Interpolation,
+    _: Site,
+    gradient: vt.Tensor,
+    sizes: Shape,
+    shape: Shape,
+    *options: Any,
 ) -> vt.Tensor:
     return vt.resize_gradient(gradient, shape, *_resizing(name, interpolation, sizes, options))
 
@@ -144,7 +173,12 @@ _UPSAMPLING = {
         *(f"upsample_nearest{rank}d" for rank in (1, 2, 3)),
         *(f"_upsample_nearest_exact{rank}d" for rank in (1, 2, 3)),
     ],
-    vt.Interpolation.LINEAR: ["upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d", "_upsample_bilinear2d_aa"],
+    vt.Interpolation.LINEAR: [
+        "upsample_linear1d",
+        "upsample_bilinear2d",
+        "upsample_trilinear3d",
+        "_upsample_bilinear2d_aa",
+    ],
     vt.Interpolation.CUBIC: ["upsample_bicubic2d", "_upsample_bicubic2d_aa"],
 }
 for _kind, _names in _UPSAMPLING.items():
@@ -154,7 +188,9 @@ for _kind, _names in _UPSAMPLING.items():
 
 
 @rule(aten.grid_sampler_2d.default, aten.grid_sampler_3d.default)
-def _grid_sample(_: Site, x: vt.Tensor, grid: vt.Tensor, mode: int, padding: int, align_corners: bool) -> vt.Tensor:
+def _grid_sample(
+    _: Site, x: vt.Tensor, grid: vt.Tensor, mode: int, padding: int, align_corners: bool
+) -> vt.Tensor:
     interpolation = (vt.Interpolation.LINEAR, vt.Interpolation.NEAREST, vt.Interpolation.CUBIC)[mode]
     outside = (vt.GridPadding.ZEROS, vt.GridPadding.BORDER, vt.GridPadding.REFLECTION)[padding]
     return vt.grid_sample(x, grid, vt.GridSettings(interpolation, outside, align_corners))
