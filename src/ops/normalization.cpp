@@ -104,7 +104,10 @@ NormalizeGradients normalize_gradients(const Tensor& gradient, const Tensor& x, 
   const Element normal = [&](const Axes& i) {
     return (x.at(i) - centre.at(rows.rest(i))) * scale.at(rows.rest(i));
   };
-  const Element scaled = [&](const Axes& i) { return with_gain(gradient.at(i), gain, i); };
+  // Rounded, so that it cancels exactly against its own mean.
+  const Element scaled = [&](const Axes& i) {
+    return Scalar::apply(Op::rounded, {with_gain(gradient.at(i), gain, i)});
+  };
   const Tensor shift = rows.sum(scaled);
   const Tensor slope = rows.sum([&](const Axes& i) { return scaled(i) * normal(i); });
   const Scalar share = 1 / real(rows.count(), x.element());

@@ -10,8 +10,8 @@ def compiled(function, dynamic=False, **options):
     return torch.compile(function, backend="vitrail", fullgraph=True, dynamic=dynamic, options=options)
 
 
-def assert_agree(actual, expected, tolerance=None):
-    """A float's error is measured against its own size plus the mean size of its tensor's finite elements."""
+def assert_agree(actual, expected, tolerance=None, least_scale=0):
+    """A float's error is measured against its own size plus a scale: the mean size of its tensor's elements."""
     for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
         if not isinstance(theirs, torch.Tensor):
             assert ours == theirs
@@ -19,7 +19,8 @@ def assert_agree(actual, expected, tolerance=None):
         relative = absolute = 0
         if theirs.is_floating_point() and theirs.numel():
             relative = tolerance or TOLERANCES[theirs.dtype]
-            absolute = relative * theirs.detach().double().nan_to_num(0, 0, 0).abs().mean().item()
+            scale = theirs.detach().double().nan_to_num(0, 0, 0).abs().mean().item()
+            absolute = relative * max(scale, least_scale)
         torch.testing.assert_close(ours, theirs, rtol=relative, atol=absolute, equal_nan=True)
 
 

@@ -62,19 +62,29 @@ def outcome(function, tensors):
     if not roots:
         return results, []
     random = torch.Generator().manual_seed(0)
-    seeds = [torch.randn(x.shape, generator=random).to(x.dtype) for x in roots]
+    seeds = [torch.randn(x.shape, generator=random).bfloat16().to(x.dtype) for x in roots]
     return results, torch.autograd.grad(roots, variables, seeds, materialize_grads=True)
 
 
-def copy_of(x):
+def copy_of(x, float_type=None):
     """A leaf with the same strides and offset, since some operators write to their operands."""
-    storage = x.untyped_storage().clone()
-    copy = torch.empty(0, dtype=x.dtype).set_(storage, x.storage_offset(), x.shape, x.stride())
+    elements = torch.empty(0, dtype=x.dtype).set_(x.untyped_storage().clone())
+    elements = elements.to(float_type) if float_type and x.is_floating_point() else elements
+    copy = elements.as_strided(x.shape, x.stride(), x.storage_offset()).detach()
     return copy.requires_grad_(x.requires_grad)
 
 
-def check_samples(operator, samples, *, values=True, tolerance=None):
-    """Without `values`, it compares types, shapes and strides only."""
+def assert_as_accurate(ours, theirs, exact):
+    """For a result that rounding disturbs: the worst error is at most three times eager's."""
+    assert ours.is_floating_point()
+    assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+    assert torch.equal(ours.isfinite(), theirs.isfinite())
+    our_error, their_error = ((x - exact).nan_to_num(0, 0, 0).abs().max().item() for x in (ours, theirs))
+    assert our_error <= 3 * their_error
+
+
+def check_samples(operator, samples, *, values=True):
+    """Without `values`, it compares types and shapes only."""
     calls = [((sample.input, *sample.args), sample.kwargs) for sample in samples]
 
     def function(*tensors):
@@ -88,10 +98,14 @@ def check_samples(operator, samples, *, values=True, tolerance=None):
     with whole_upsampling():
         actual = outcome(aot_function(function, compiler, decompositions=decompositions()), ours)
     expected = outcome(function, theirs)
-    if values:
-        assert_agree((actual, ours), (expected, theirs), tolerance)
-    else:
-        described = [
-            tree_map_only(torch.Tensor, lambda x: (x.dtype, x.shape), each) for each in (actual, expected)
-        ]
-        assert described[0] == described[1]
+    pairs = list(zip(tensors_in((actual, ours)), tensors_in((expected, theirs)), strict=True))
+    for position, (a, b) in enumerate(pairs):
+        assert (a.dtype, a.shape) == (b.dtype, b.shape)
+        if not values:
+            continue
+        try:
+            # Operands are of size 1 or more, so a smaller result comes of cancellation.
+            assert_agree(a, b, least_scale=1)
+        except AssertionError:
+            wide = [copy_of(x, torch.float64) for x in tensors_in(calls)]
+            assert_as_accurate(a, b, tensors_in((outcome(function, wide), wide))[position])

@@ -77,3 +77,14 @@ def test_an_encoder_at_every_length_compiles_three_times(whole):
             ids = torch.randint(config.vocab_size, (1, length))
             assert_agree(ours(ids).last_hidden_state, model(ids).last_hidden_state)
     assert len(whole.programs) <= 3
+
+
+def test_inputs_that_were_alike_may_come_to_differ(whole):
+    def function(x, y):
+        return torch.cat([x.sin(), y.cos()])
+
+    fast = torch.compile(function, backend="vitrail")
+    for rows in [(2, 2), (3, 3), (4, 4), (5, 7), (6, 3), (8, 8)]:
+        x, y = (torch.randn(count, 3) for count in rows)
+        assert_agree(fast(x, y), function(x, y))
+    assert len(whole.programs) == 3

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 import torch
-from comparison import assert_agree, compiled
+from comparison import compiled
 from pretrained import NAMES, Pretrained
 
 pytestmark = pytest.mark.usefixtures("whole")
@@ -15,7 +15,9 @@ def test_frozen_inference_agrees_with_eager(name):
     model = Pretrained(name)
     inputs = model.example_inputs().values()
     with torch.no_grad():
-        assert_agree(compiled(model, frozen=True)(*inputs), model(*inputs), 2e-4)
+        actual, expected = compiled(model, frozen=True)(*inputs), model(*inputs)
+    assert actual.shape == expected.shape
+    assert (actual - expected).norm() < 2e-5 * expected.norm()
 
 
 def test_distilgpt2_fine_tunes_with_eagers_losses():

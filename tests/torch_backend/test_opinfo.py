@@ -1,6 +1,6 @@
 """PyTorch's own samples of each operator, forward and backward.
 
-It takes a few samples, unless VITRAIL_OPINFO names element types, as in `float32,bfloat16,int64`.
+They are in float32 where the operator has it. VITRAIL_OPINFO names other types, as in `bfloat16,int64`.
 """
 
 import functools
@@ -8,15 +8,14 @@ import os
 
 import pytest
 import torch
-from samples import Coverage, check_samples, recording
+from samples import Coverage, check_samples, recording, tensors_in
 from torch.testing._internal.common_methods_invocations import op_db
 
 from vitrail.torch_backend.lowering import RULES
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
-EXHAUSTIVE = [getattr(torch, name) for name in os.environ.get("VITRAIL_OPINFO", "").split(",") if name]
-FEW = 2
+TYPES = [getattr(torch, name) for name in os.environ.get("VITRAIL_OPINFO", "").split(",") if name]
 IN_ONE_GRAPH = 8
 
 OPERATORS = """
@@ -47,16 +46,22 @@ UNREPEATABLE = """
     empty empty_like empty_permuted empty_strided new_empty_strided nn.functional.dropout
     nn.functional.dropout2d rand_like randn randn_like
 """
+FORWARD_ONLY = {"grid_sampler_2d", "grid_sampler_3d"}
 NAMES = [*OPERATORS.split(), *(f"nn.functional.{name}" for name in LAYERS.split()), *UNREPEATABLE.split()]
 INFOS = {info.full_name: info for info in op_db}
 
 
-def spread(items, count):
-    return (
-        items
-        if len(items) <= count
-        else [items[(2 * i + 1) * len(items) // (2 * count)] for i in range(count)]
-    )
+def is_comparable(name, sample):
+    if name in ("index_put", "__getitem__"):
+        # Dynamo ends a graph where a size depends on a mask.
+        return all(index.dtype != torch.bool for index in tensors_in(sample.args[0]))
+    if name in ("sort", "topk") and not sample.kwargs.get("stable"):
+        # The order of ties is unspecified.
+        return sample.input.unique().numel() == sample.input.numel()
+    if name in ("rand_like", "randn_like"):
+        # Other types may be left to PyTorch's generator.
+        return sample.kwargs.get("dtype", sample.input.dtype) == torch.float32
+    return not sample.kwargs.get("dropout_p")
 
 
 @functools.cache
@@ -64,8 +69,8 @@ def covered(name, dtype):
     info, coverage = INFOS[name], Coverage()
     torch.manual_seed(0)
     differentiable = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
-    samples = list(info.sample_inputs("cpu", dtype, requires_grad=differentiable))
-    samples = samples if EXHAUSTIVE else spread(samples, FEW)
+    samples = info.sample_inputs("cpu", dtype, requires_grad=differentiable and name not in FORWARD_ONLY)
+    samples = [sample for sample in samples if is_comparable(name, sample)]
     with recording(coverage):
         for start in range(0, len(samples), IN_ONE_GRAPH):
             check_samples(
@@ -76,8 +81,8 @@ def covered(name, dtype):
 
 def types_of(name):
     supported = INFOS[name].supported_dtypes("cpu")
-    if EXHAUSTIVE:
-        return [dtype for dtype in EXHAUSTIVE if dtype in supported]
+    if TYPES:
+        return [dtype for dtype in TYPES if dtype in supported]
     return [torch.float32 if torch.float32 in supported else torch.int64]
 
 

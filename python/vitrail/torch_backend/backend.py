@@ -13,6 +13,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from vitrail._native import UserError
 from vitrail.torch_backend.assembly import compile_graph
 from vitrail.torch_backend.decompositions import decompositions, whole_upsampling
+from vitrail.torch_backend.equal_sizes import equate_sizes
 from vitrail.torch_backend.frozen import FrozenGraph, weights_among
 from vitrail.torch_backend.nodes import is_static
 from vitrail.torch_backend.options import Options
@@ -54,6 +55,7 @@ def backend(
         partition_fn=min_cut_rematerialization_partition,
         keep_inference_input_mutations=True,
     )
+    equate_sizes(module.graph)
     examples = [node.meta.get("example_value") for node in module.graph.nodes]
     static = all(is_static(value) for value in examples if isinstance(value, torch.Tensor))
     with whole_upsampling() if static else contextlib.nullcontext():
