@@ -8,6 +8,7 @@
 #include "bindings.h"
 #include "compiler/program.h"
 #include "driver/precision.h"
+#include "driver/profile.h"
 #include "support/error.h"
 #include "torch_tensor.h"
 
@@ -53,6 +54,7 @@ class Launcher {
   Launcher(const Graph& graph, const Target& target, std::vector<Traced> inputs, std::vector<Traced> outputs,
            nb::callable allocate, nb::callable restride)
       : program_(compile(graph, target)),
+        machine_(target.compile.machine),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
         allocate_(std::move(allocate)),
@@ -60,16 +62,9 @@ class Launcher {
 
   /// Takes the symbols' values and the inputs, and returns the outputs.
   nb::list operator()(const Sizes& sizes, const nb::args& tensors) const {
-    ensure(sizes.size() == program_.signature().symbols.size() && tensors.size() == inputs_.size(),
-           "a launch has its program's sizes and inputs");
     const Bindings bindings{.symbols = sizes};
     std::vector<nb::object> copies;
-    std::vector<HostTensor> arguments;
-    arguments.reserve(inputs_.size() + 1);
-    for (const nb::handle tensor : tensors)
-      arguments.push_back(argument(arguments.size(), tensor, bindings, copies));
-    arguments.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
-
+    const std::vector<HostTensor> given = arguments(tensors, bindings, copies);
     nb::list returned;
     std::vector<HostTensor> results;
     results.reserve(outputs_.size());
@@ -81,12 +76,35 @@ class Launcher {
     }
     {
       const nb::gil_scoped_release released;
-      program_.run_into(arguments, results, {.team = &openmp_team()});
+      program_.run_into(given, results, {.team = &openmp_team()});
     }
     return returned;
   }
 
+  /// Times a few runs on copies of the inputs, which the program may overwrite.
+  std::string explain(const Sizes& sizes, const nb::args& tensors) const {
+    std::vector<nb::object> copies;
+    std::vector<HostTensor> given = arguments(tensors, {.symbols = sizes}, copies);
+    const nb::gil_scoped_release released;
+    for (HostTensor& tensor : given) tensor = tensor.clone();
+    return to_string(profile_of(program_, machine_, sizes, [&](Timeline& timeline) {
+      program_.run(given, {.timeline = &timeline, .team = &openmp_team()});
+    }));
+  }
+
  private:
+  /// They borrow from `tensors`, and from the `copies` that this adds.
+  std::vector<HostTensor> arguments(const nb::args& tensors, const Bindings& bindings,
+                                    std::vector<nb::object>& copies) const {
+    ensure(bindings.symbols.size() == program_.signature().symbols.size() && tensors.size() == inputs_.size(),
+           "a launch has its program's sizes and inputs");
+    std::vector<HostTensor> all;
+    all.reserve(inputs_.size() + 1);
+    for (const nb::handle tensor : tensors) all.push_back(argument(all.size(), tensor, bindings, copies));
+    all.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
+    return all;
+  }
+
   HostTensor argument(std::size_t position, nb::handle object, const Bindings& bindings,
                       std::vector<nb::object>& copies) const {
     const Input& input = program_.signature().inputs[position];
@@ -104,6 +122,7 @@ class Launcher {
   }
 
   Program program_;
+  Machine machine_;
   std::vector<Traced> inputs_;
   std::vector<Traced> outputs_;
   nb::callable allocate_;
@@ -150,7 +169,8 @@ void bind_launcher(nb::module_& module) {
       .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>, nb::callable,
                     nb::callable>(),
            "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "allocate"_a, "restride"_a)
-      .def("__call__", &Launcher::operator());
+      .def("__call__", &Launcher::operator())
+      .def("explain", &Launcher::explain);
   nb::class_<Watch>(module, "Watch")
       .def(nb::init<std::vector<std::size_t>, std::vector<std::size_t>>(), "positions"_a, "versioned"_a)
       .def("identity", &Watch::identity)

@@ -13,6 +13,7 @@
 #include "compiler/simplify/layout.h"
 #include "compiler/simplify/long_sums.h"
 #include "compiler/simplify/recompute.h"
+#include "compiler/simplify/winograd.h"
 #include "compiler/tiling/stage.h"
 #include "graph/print.h"
 #include "graph/transform.h"
@@ -95,6 +96,8 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   verify(graph);
   PassLog log;
   Graph simple = log.checked("lowered", lower(graph));
+  std::optional<Graph> minimal = options.winograd ? with_minimal_filtering(simple) : std::nullopt;
+  if (minimal) simple = log.checked("winograd", std::move(*minimal));
   simple = log.checked("layouts", choose_layouts(simple, options.machine));
   if (options.fusion) simple = log.checked("registers", inline_single_uses(simple));
   simple = log.checked("recomputed", recompute_cheap_values(simple));
@@ -109,13 +112,15 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   for (const Output& output : graph.outputs()) {
     if (!output.overwrites) draft.plan.outputs.push_back(graph.type(output.value));
   }
+  draft.plan.needs_finite_sums = minimal.has_value();
+  if (minimal) draft.plan.outputs.push_back({DType::boolean, {}});
   return log.checked("kernels", std::move(draft));
 }
 
 Plan compile_plan(const Graph& graph, const CompileOptions& options) {
   const DiskCache cache(options.use_cache ? DiskCache::default_folder() : "");
   Digest key = build_key(options.machine).add(to_string(options.machine)).add(digest_of(graph));
-  key.add(options.tiling).add(options.fusion).add(options.schedule);
+  key.add(options.tiling).add(options.fusion).add(options.schedule).add(options.winograd);
   if (const std::optional<std::string> cached = cache.find(key)) return deserialize_plan(*cached);
 
   Draft draft = draft_plan(graph, options);

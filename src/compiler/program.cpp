@@ -22,6 +22,17 @@ Program::Program(const Graph& graph, const CompileOptions& options) : signature_
     if (!output.overwrites && output.failure.empty()) output_types_.push_back(graph.type(output.value));
   }
   fold_constants(graph);
+  if (!plan_.needs_finite_sums) return;
+  fallback_ = std::make_unique<Fallback>();
+  fallback_->graph = graph;
+  fallback_->options = options;
+  fallback_->options.winograd = false;
+}
+
+const Program& Program::fallback() const {
+  const ForkSafeLock lock(fallback_->lock);
+  if (!fallback_->program) fallback_->program = std::make_unique<Program>(fallback_->graph, fallback_->options);
+  return *fallback_->program;
 }
 
 void Program::fold_constants(const Graph& graph) {
@@ -114,8 +125,14 @@ void Program::launch(const std::vector<int64_t>& sizes, std::span<const HostTens
   auto returned = outputs.begin();
   for (std::size_t i = 0; i < addresses.size(); ++i)
     addresses[i] = failures_[i].empty() ? returned++->data() : &failed[i];
+  std::byte not_finite{};
+  if (fallback_) addresses.push_back(&not_finite);
   const std::shared_ptr<const Timetable> bound = timetable(sizes);
   execute({plan_, *bound, code_.functions, input_addresses(arguments), addresses, is_brief(*bound)}, options);
+  if (not_finite != std::byte{0}) {
+    fallback().launch(sizes, arguments, outputs, {.team = options.team});
+    return;
+  }
   for (std::size_t i = 0; i < failed.size(); ++i) {
     if (failed[i] != std::byte{0}) reject("{}", failures_[i]);
   }

@@ -45,6 +45,15 @@ class Program {
     std::map<std::vector<int64_t>, std::shared_ptr<const Timetable>> by_sizes;
   };
 
+  /// The same graph with direct sums, compiled when a run first meets a value that is not finite.
+  struct Fallback {
+    Graph graph;
+    CompileOptions options;
+    std::mutex lock;
+    std::unique_ptr<const Program> program;
+  };
+
+  const Program& fallback() const;
   void fold_constants(const Graph& graph);
   bool is_brief(const Timetable& timetable) const;
   void launch(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
@@ -59,6 +68,7 @@ class Program {
   std::vector<std::byte*> addresses_;  ///< By the plan's input; null for an argument.
   std::vector<int> argument_positions_;
   std::unique_ptr<Timetables> timetables_ = std::make_unique<Timetables>();
+  std::unique_ptr<Fallback> fallback_;
 };
 
 }  // namespace vitrail

@@ -64,9 +64,12 @@ Scalar rewrite_indices(const Scalar& root, const IndexRule& rule) {
   return rewrite_positions_and_conditions(root, rule, rule);
 }
 
+Scalar rewrite_conditions(const Scalar& root, const std::function<Index(const Index&)>& rule) {
+  return rewrite_positions_and_conditions(root, std::identity(), rule);
+}
+
 Scalar assume(const Scalar& root, const std::function<bool(const Index&)>& holds) {
-  return rewrite_positions_and_conditions(
-      root, std::identity(), [&](const Index& condition) { return holds(condition) ? 0 : condition; });
+  return rewrite_conditions(root, [&](const Index& condition) { return holds(condition) ? 0 : condition; });
 }
 
 std::vector<Index> loose_indices(std::span<const Scalar> roots) {

@@ -17,6 +17,9 @@ Scalar rewrite(const Scalar& root, const std::function<Scalar(const Scalar&)>& r
 /// Changes every index expression: in loads, in validity conditions and in the leaves.
 Scalar rewrite_indices(const Scalar& root, const std::function<Index(const Index&)>& rule);
 
+/// Changes the validity conditions and masks. One that becomes a constant is dropped, or makes its load zero.
+Scalar rewrite_conditions(const Scalar& root, const std::function<Index(const Index&)>& rule);
+
 /// Drops the validity conditions and masks for which `holds` is true.
 Scalar assume(const Scalar& root, const std::function<bool(const Index&)>& holds);
 

@@ -37,13 +37,7 @@ class Resampler {
       return compute(x.graph(), shape,
                      [&](const Axes& i) { return x.at(with_entry(i, dim, i[dim] / *factor)); });
     }
-    Tensor y = gather(x, sources(x.graph()), dim, IndexRange::unchecked);
-    if (!is_nearest()) {
-      const Tensor w = weights(x.graph());
-      y = sum_over(x.graph(), shape, {taps()}, [&, picked = y](const Axes& i, const Axes& tap) {
-        return picked.at(spliced(i, dim, {i[dim], tap[0]})) * w(i[dim], tap[0]);
-      });
-    }
+    const Tensor y = is_nearest() ? gather(x, sources(x.graph()), dim, IndexRange::unchecked) : blend(x, shape);
     if (!is(CoordinateMode::crop)) return y;
     return compute(x.graph(), shape, [&](const Axes& i) {
       return select(is_covered(i[dim]), y.at(i), Scalar::constant(settings_.extrapolation, y.element()));
@@ -68,6 +62,23 @@ class Resampler {
   }
 
  private:
+  Tensor blend(const Tensor& x, const Shape& shape) const {
+    constexpr int64_t most_unrolled = 4;
+    const int dim = axis_.dim;
+    const Tensor from = sources(x.graph());
+    const Tensor w = weights(x.graph());
+    const auto share = [&](const Axes& i, const Index& tap) {
+      return Scalar::load({x.id(), with_entry(i, dim, 0), {}, {dim}}, x.element(), {from(i[dim], tap)}) * w(i[dim], tap);
+    };
+    if (!taps().is_constant() || taps().constant_part() > most_unrolled)
+      return sum_over(x.graph(), shape, {taps()}, [&](const Axes& i, const Axes& tap) { return share(i, tap[0]); });
+    return compute(x.graph(), shape, [&](const Axes& i) {
+      Scalar sum = share(i, 0);
+      for (int64_t tap = 1; tap < taps().constant_part(); ++tap) sum = sum + share(i, tap);
+      return sum;
+    });
+  }
+
   bool is(CoordinateMode mode) const { return settings_.coordinates == mode; }
   bool is_nearest() const { return settings_.interpolation == Interpolation::nearest; }
   Scalar number(const Index& index) const { return cast(Scalar::index(index), exact_); }

@@ -86,26 +86,25 @@ std::vector<std::vector<PhaseRun>> run_choices(const Sliding& sliding) {
   return choices;
 }
 
-/// Gives [leading..., phases..., steps...], with no dimension for a single phase.
+/// Gives the leading dimensions, and then the steps and the phases of each axis. A single phase has none.
 Tensor sum_phases(Graph& graph, const Sliding& sliding, const std::vector<PhaseRun>& runs,
                   const Shape& reduced, const TapTerm& term) {
   Shape shape = sliding.leading;
-  Shape steps;
   Shape tap_counts;
   for (const PhaseRun& run : runs) {
+    shape.push_back(run.steps);
     if (run.phases != 1) shape.push_back(run.phases);
-    steps.push_back(run.steps);
     tap_counts.push_back(run.taps);
   }
-  return sum_over(graph, join(shape, steps), join(tap_counts, reduced), [&](const Axes& i, Axes taps) {
+  return sum_over(graph, shape, join(tap_counts, reduced), [&](const Axes& i, Axes taps) {
     Axes position = take_first(i, static_cast<int>(sliding.leading.size()));
-    auto phase = i.begin() + std::ssize(position);
+    auto next = i.begin() + std::ssize(position);
     std::vector<Index> valid;
     for (int dim = 0; dim < sliding.rank(); ++dim) {
       const PhaseRun& run = runs[dim];
-      position.push_back(run.first_step + i[shape.size() + dim] - (taps[dim] * run.skip));
+      position.push_back(run.first_step + *next++ - (taps[dim] * run.skip));
       valid = join(valid, within(position.back(), sliding.axes[dim].output));
-      taps[dim] = run.first_phase + (run.phases != 1 ? *phase++ : 0) + (taps[dim] * run.period);
+      taps[dim] = run.first_phase + (run.phases != 1 ? *next++ : 0) + (taps[dim] * run.period);
     }
     return term(position, taps, valid);
   });
@@ -115,7 +114,6 @@ Tensor sum_phases(Graph& graph, const Sliding& sliding, const std::vector<PhaseR
 Scalar read_phase(const Tensor& sums, const Sliding& sliding, const std::vector<PhaseRun>& runs,
                   const Axes& i) {
   Axes indices = drop_last(i, sliding.rank());
-  Axes steps;
   std::vector<Index> valid;
   for (int dim = 0; dim < sliding.rank(); ++dim) {
     const WindowAxis& axis = sliding.axes[dim];
@@ -125,12 +123,12 @@ Scalar read_phase(const Tensor& sums, const Sliding& sliding, const std::vector<
     while ((inverse * run.skip - 1) % run.period != 0) ++inverse;
     const Index padded = i[sliding.leading.size() + dim] + axis.before;
     const Index phase = padded / common * inverse % run.period;
+    indices.push_back(((padded - (phase * axis.dilation)) / axis.stride) - run.first_step);
     if (run.phases != 1) indices.push_back(phase - run.first_phase);
-    steps.push_back(((padded - (phase * axis.dilation)) / axis.stride) - run.first_step);
     valid.push_back(0 - (padded % common));
     if (run.phases != run.period) valid = join(valid, within(phase - run.first_phase, run.phases));
   }
-  return sums.at(join(indices, steps), valid);
+  return sums.at(indices, valid);
 }
 
 }  // namespace

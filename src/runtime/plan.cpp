@@ -47,7 +47,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Code, symbol, object, grid, scratch_byt
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Dependency, step, first, last)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan::Step, label, code, arguments, dependencies)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Plan, outputs, storages, codes, steps, setup, folded_bytes, workers,
-                                   barriers)
+                                   barriers, needs_finite_sums)
 
 std::string serialize(const Plan& plan) {
   std::string bytes;

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +21,19 @@ from vitrail.torch_backend.sizes import Sizes
 from vitrail.torch_backend.stages import Stages
 
 _Supplier = Callable[[Host], fx.Node]
+
+
+def _explaining(launcher: vt.Launcher) -> Callable[..., list[Any]]:
+    is_first = True
+
+    def launch(*arguments: Any) -> list[Any]:
+        nonlocal is_first
+        if is_first:
+            is_first = False
+            print(launcher.explain(*arguments), file=sys.stderr)
+        return launcher(*arguments)
+
+    return launch
 
 
 class ProgramBuilder:
@@ -82,7 +96,7 @@ class ProgramBuilder:
             restride,
         )
         inputs = [supply(host) for _, supply in self._inputs]
-        results = host.call(launcher, host.evaluate(self.sizes.expressions), *inputs)
+        results = host.call(_explaining(launcher) if host.options.explain else launcher, host.evaluate(self.sizes.expressions), *inputs)
         for position, (node, layout) in enumerate(self._outputs.items()):
             result = host.call(operator.getitem, results, position)
             if layout != self.layout(node):

@@ -9,7 +9,7 @@ import torch
 from vitrail._native import UserError
 from vitrail._native import graph as vt
 
-# The type and the default of those of `vitrail.compile`, and of `frozen`.
+# The type and the default of those of `vitrail.compile`, and of two more.
 _OPTIONS: dict[str, tuple[type | UnionType, Any]] = {
     "precision": (str, "fp32"),
     "device": (str, "cpu"),
@@ -17,6 +17,7 @@ _OPTIONS: dict[str, tuple[type | UnionType, Any]] = {
     "hardware": (str | None, None),
     "seed": (int, 0),
     "frozen": (bool, False),
+    "explain": (bool, False),
 }
 
 
@@ -33,5 +34,6 @@ class Options:
             # Dynamo compiles again when this count changes.
             values["threads"] = torch.get_num_threads()
         self.frozen: bool = values.pop("frozen")
+        self.explain: bool = values.pop("explain")
         self.seed: int = values["seed"]
         self.target = vt.resolve_target(**values)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "compiler/kernel/cases.h"
 #include "graph/rewrite.h"
 
 namespace vitrail::kernel {
@@ -145,7 +146,9 @@ void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& bl
     if (kind == Kind::scatter) scatter(first, entered, block);
     if (kind == Kind::scan) block.push_back(scan(first, entered));
     if (kind == Kind::sort) block.push_back(sort(first, entered));
-    if (kind == Kind::sweep) block.push_back(complete ? fold(together, entered) : sweep(together, entered));
+    if (kind == Kind::sweep && complete) block.push_back(fold(together, entered));
+    if (kind == Kind::sweep && !complete)
+      std::ranges::move(separate_cases(sweep(together, entered)), std::back_inserter(block));
     if (kind == Kind::pack) block.push_back(pack(first, entered));
     if (kind == Kind::product) block.push_back(product(together, entered, has(filled, first), pending));
   }
@@ -186,12 +189,12 @@ std::vector<Store> StatementWriter::stores_at(Mask members, const Point& point, 
   return stores;
 }
 
-Statement StatementWriter::sweep(Mask members, Mask entered) const {
+Sweep StatementWriter::sweep(Mask members, Mask entered) const {
   Sweep sweep;
   const Member& first = group_.members[*Bits{members}];
   const Point point = span_axes(sweep, frame_, first, static_cast<int>(first.axis_of.size()), entered);
   sweep.stores = stores_at(members, point, false);
-  return {std::move(sweep)};
+  return sweep;
 }
 
 Statement StatementWriter::fold(Mask members, Mask entered) const {

@@ -48,7 +48,7 @@ class StatementWriter {
   Statement over_other_axes(const TileGraph::Member& member, const std::vector<int>& inner, Mask entered,
                             const Maker& make) const;
 
-  Statement sweep(Mask members, Mask entered) const;
+  Sweep sweep(Mask members, Mask entered) const;
   Statement fold(Mask members, Mask entered) const;
   Statement pack(int member, Mask entered) const;
   /// `members` has the product and its epilogue, and `later` those that follow on the same tiles.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/graph.h"
+#include "graph/tensor.h"
 
 namespace vitrail {
 
@@ -22,6 +22,8 @@ class Arrangement {
 
   /// Adds the node, and returns views of its results that have the original shape.
   std::vector<ValueId> add_to(Graph& graph) const;
+  /// Adds a node with one result, and returns the load of its element at the original axes.
+  Scalar add_element_to(Graph& graph) const { return Tensor(graph, graph.add(compute_)[0]).at(place_); }
 
  private:
   /// `old_axes` gives each present axis in terms of the new ones, and `new_axes` the reverse.

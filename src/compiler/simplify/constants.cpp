@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/simplify/inline.h"
 #include "graph/rewrite.h"
 #include "graph/tensor.h"
 
@@ -28,9 +29,10 @@ bool has_symbols(const Compute& compute) {
 bool Constants::folds(const Node& node) const {
   if (const auto* input = std::get_if<Input>(&node.operation)) return input->constant.has_value();
   const std::vector<ValueId> operands = operands_of(node.operation);
-  if (operands.empty() || !std::ranges::all_of(operands, [&](ValueId value) { return is_constant_[value]; }))
-    return false;
+  if (!std::ranges::all_of(operands, [&](ValueId value) { return is_constant_[value]; })) return false;
   const auto* compute = std::get_if<Compute>(&node.operation);
+  // A short formula is quicker to evaluate than to read.
+  if (operands.empty() && (compute == nullptr || (!compute->combiner && is_free(compute->terms[0])))) return false;
   const TensorType& type = graph_.type(node.results[0]);
   if (has_symbols(type.shape) || (compute != nullptr && has_symbols(*compute))) return false;
   const auto is_result = [&](const Output& output) {

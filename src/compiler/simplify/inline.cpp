@@ -4,6 +4,9 @@
 #include <unordered_map>
 
 #include "compiler/simplify/constants.h"
+#include "compiler/tiling/product.h"
+#include "compiler/tiling/strides.h"
+#include "graph/bounds.h"
 #include "graph/rewrite.h"
 #include "graph/tensor.h"
 #include "graph/transform.h"
@@ -55,18 +58,33 @@ Scalar gather_through(const Graph& graph, const Scalar& gather, const Scalar& de
   return Scalar::load(std::move(access), gather.type(), gather.operands());
 }
 
-/// Inlines the elementwise producers of the loads that `wanted` picks.
+Scalar load_through(const Graph& graph, const Scalar& load, const Scalar& definition) {
+  return load.operands().empty() ? read_through(load.access(), definition)
+                                 : gather_through(graph, load, definition);
+}
+
+/// Replaces each load of an elementwise node's result with what `rule` makes of it and the node's body.
 void inline_loads(const Graph& graph, Compute& compute,
-                  const std::function<bool(const Access&, const Scalar&)>& wanted) {
+                  const std::function<Scalar(const Scalar&, const Scalar&)>& rule) {
   for (Scalar& term : compute.terms) {
     term = rewrite(term, [&](const Scalar& x) {
       if (x.op() != Op::load) return x;
       const std::optional<Scalar> definition = elementwise_definition(graph, x.access().value);
-      if (!definition || !wanted(x.access(), *definition)) return x;
-      return x.operands().empty() ? read_through(x.access(), *definition)
-                                  : gather_through(graph, x, *definition);
+      return definition ? rule(x, *definition) : x;
     });
   }
+}
+
+/// Whether a view that `load` reads is better stored than read as `inlined`.
+bool needs_storing(const Graph& graph, const Compute& reader, const Scalar& load, const Scalar& inlined) {
+  if (!load.operands().empty()) return inlined.digest() == load.digest();
+  const Scalar direct = without_widening(inlined);
+  if (direct.op() != Op::load) return false;
+  const Mask windows = window_axes(load, reader.rank);
+  const Index offset = simplify(dense_offset(graph, direct.access()), reader.extents);
+  bool uneven = false;
+  for (const int tap : Bits{windows & ~first_bits(reader.rank)}) uneven |= !stride_along(offset, tap);
+  return uneven && is_sum_of_products(reader);
 }
 
 std::vector<int> count_reads(const Graph& graph) {
@@ -98,13 +116,20 @@ bool is_free(const Scalar& definition) {
   return (is_view || is_formula) && size <= largest_view;
 }
 
-Graph inline_views(const Graph& graph, const NodeRule& add) {
+Graph inline_views(const Graph& graph, const NodeRule& add, const std::function<Scalar(Graph&, ValueId)>& store) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
+  std::unordered_map<ValueId, Scalar> stored;
   return transform(
       graph, [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
         if (auto* compute = std::get_if<Compute>(&operation)) {
-          inline_loads(target, *compute,
-                       [](const Access&, const Scalar& definition) { return is_free(definition); });
+          inline_loads(target, *compute, [&](const Scalar& load, const Scalar& definition) {
+            if (!is_free(definition)) return load;
+            Scalar inlined = load_through(target, load, definition);
+            if (!needs_storing(target, *compute, load, inlined)) return inlined;
+            const auto [entry, added] = stored.try_emplace(load.access().value);
+            if (added) entry->second = store(target, load.access().value);
+            return load_through(target, load, entry->second);
+          });
           for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
           const Scalar& term = compute->terms[0];
           if (!compute->combiner && term.op() == Op::load &&
@@ -128,13 +153,15 @@ Graph inline_single_uses(const Graph& graph) {
     auto* compute = std::get_if<Compute>(&operation);
     const bool reduces = compute != nullptr && compute->combiner;
     if (compute != nullptr) {
-      inline_loads(target, *compute, [&](const Access& access, const Scalar& definition) {
+      inline_loads(target, *compute, [&](const Scalar& load, const Scalar& definition) {
+        const Access& access = load.access();
         // Moving a tensor's arithmetic past a reduction would keep all its operands alive meanwhile.
         const bool nearby = access.value > last_reduction || compute->extents.empty();
         const bool stays_folded = is_constant[access.value] && !constants.contains(original.results[0]);
-        return nearby && !stays_folded && read_once[access.value] &&
+        const bool moves = nearby && !stays_folded && read_once[access.value] &&
                is_identity(target, access, compute->extents) &&
                subexpressions(definition).size() <= largest_body;
+        return moves ? read_through(access, definition) : load;
       });
     }
     const std::vector<ValueId>& results = target.add(std::move(operation));

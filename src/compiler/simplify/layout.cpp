@@ -35,8 +35,8 @@ bool any_quotient(const Index& index, const std::function<bool(int, const Index&
   });
 }
 
-/// Splits the axes that are divided in an address, except the original parallel axes in `kept`.
-void split_divided_axes(const Graph& graph, Arrangement& node, Mask kept = 0) {
+/// Splits the axes that are divided in one of `indices`, except the original parallel axes in `kept`.
+void split_divided_axes(Arrangement& node, Mask kept, const std::function<std::vector<Index>(const Compute&)>& indices) {
   const auto split = [&](int axis, const Index& inner) {
     const Compute& compute = node.compute();
     if (compute.extents[axis] % inner != 0 || (axis < compute.rank && (node.origins(axis) & kept) != 0))
@@ -47,7 +47,7 @@ void split_divided_axes(const Graph& graph, Arrangement& node, Mask kept = 0) {
   // Staging adds no axes, but combining partial results may add a few.
   constexpr int most_axes = max_axes - 4;
   while (node.compute().extents.size() < most_axes &&
-         std::ranges::any_of(addressing(graph, node.compute()),
+         std::ranges::any_of(indices(node.compute()),
                              [&](const Index& index) { return any_quotient(index, split); })) {
   }
 }
@@ -69,14 +69,30 @@ class LayoutChooser {
     return node.add_to(graph_);
   }
 
+  /// Adds a copy of a view, with its own dimensions in the operand's order. Returns the view's element.
+  Scalar store(ValueId view) {
+    const Compute compute = std::get<Compute>(graph_.producer(view).operation);
+    return arranged(compute, first_bits(compute.rank)).add_element_to(graph_);
+  }
+
  private:
+  bool is_computed(ValueId value) {
+    return !constants_.contains(value) && !std::holds_alternative<Input>(graph_.producer(value).operation);
+  }
+
+  /// An elementwise node can share tiles with the producer of its main read, if no axis is divided in these.
+  std::vector<Index> followed_indices(const Compute& compute) {
+    const std::optional<Scalar> read = compute.combiner ? std::nullopt : main_read(compute);
+    return read && is_computed(read->access().value) ? read->access().indices : std::vector<Index>();
+  }
+
   int64_t size(const Compute& compute, int axis) const {
     return evaluate(compute.extents[axis], {.symbols = sizes_});
   }
 
   Arrangement arranged(const Compute& compute, Mask kept) {
     Arrangement node(compute);
-    split_divided_axes(graph_, node, kept);
+    split_divided_axes(node, kept, [&](const Compute& split) { return join(addressing(graph_, split), followed_indices(split)); });
     const std::optional<int> columns = column_axis(node.compute());
     std::vector<int> order(node.compute().rank);
     std::iota(order.begin(), order.end(), 0);
@@ -112,11 +128,11 @@ class LayoutChooser {
     return best && size(compute, *best) >= shortest_product_side ? best : std::nullopt;
   }
 
-  /// The last of these axes that fills half a vector, or else the longest.
+  /// The last of these axes that fills a vector, or else the longest.
   int column_among(const Compute& compute, Mask axes) const {
     int best = -1;
     for (const int axis : Bits{axes}) {
-      if (best < 0 || size(compute, axis) >= std::min<int64_t>(size(compute, best), lanes_ / 2)) best = axis;
+      if (best < 0 || size(compute, axis) >= std::min<int64_t>(size(compute, best), lanes_)) best = axis;
     }
     return best;
   }
@@ -176,13 +192,12 @@ class LayoutChooser {
       const Index joined = (Index::axis(axis) * compute.extents[axis + 1]) + Index::axis(axis + 1);
       const auto reads_joined = [&](const Scalar& load) {
         const Access& access = load.access();
-        return std::ranges::count(access.indices, joined) > 0 && !constants_.contains(access.value) &&
-               !std::holds_alternative<Input>(graph_.producer(access.value).operation);
+        return std::ranges::count(access.indices, joined) > 0 && is_computed(access.value);
       };
       if (!std::ranges::any_of(loads_in(compute.terms), reads_joined)) continue;
       Arrangement merged = node;
       merged.merge(axis);
-      if (std::ranges::all_of(addressing(graph_, merged.compute()), has_constant_strides))
+      if (std::ranges::all_of(join(addressing(graph_, merged.compute()), followed_indices(merged.compute())), has_constant_strides))
         node = std::move(merged);
     }
   }
@@ -206,7 +221,7 @@ ValueId stored_form(Graph& graph, ValueId output) {
     return access.value;
   }
   Arrangement copy(view);
-  split_divided_axes(graph, copy);
+  split_divided_axes(copy, 0, [&](const Compute& compute) { return addressing(graph, compute); });
   graph.set_label(graph.producer(output).label);
   return graph.add(copy.compute())[0];
 }
@@ -218,14 +233,17 @@ Graph choose_layouts(const Graph& graph, const Machine& machine) {
   for (const Output& output : graph.outputs())
     updates[output.value] = updates[output.value] || output.overwrites;
   std::optional<LayoutChooser> chooser;
-  Graph result = inline_views(graph, [&](Graph& target, const Node& original, Operation operation) {
+  const auto chooser_for = [&](Graph& target) -> LayoutChooser& {
+    return chooser ? *chooser : chooser.emplace(target, machine);
+  };
+  const NodeRule add = [&](Graph& target, const Node& original, Operation operation) {
     const auto* compute = std::get_if<Compute>(&operation);
     if (compute == nullptr || updates[original.results[0]] ||
         (!compute->combiner && is_free(compute->terms[0])))
       return target.add(std::move(operation));
-    if (!chooser) chooser.emplace(target, machine);
-    return chooser->add(*compute);
-  });
+    return chooser_for(target).add(*compute);
+  };
+  Graph result = inline_views(graph, add, [&](Graph& target, ValueId view) { return chooser_for(target).store(view); });
   std::vector<Output> outputs = result.outputs();
   for (Output& output : outputs)
     output.value = output.overwrites ? output.value : stored_form(result, output.value);

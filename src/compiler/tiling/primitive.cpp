@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "compiler/simplify/constants.h"
+#include "compiler/tiling/choices.h"
 #include "compiler/tiling/strides.h"
 #include "compiler/tiling/support.h"
 #include "graph/rewrite.h"
@@ -147,6 +148,11 @@ void choose_lane_axis(Primitive& primitive, const Machine& machine) {
     first = count - 2;
   }
   primitive.vector_cycles = cycles_along(primitive, parts, -1, machine);
+  // The points of unrolled axes share one evaluation of all the formulas.
+  const Mask unrolled = primitive.kind == Primitive::Kind::sweep && !primitive.reduces()
+                            ? enumerated_axes(primitive.compute.terms, primitive.compute.extents)
+                            : 0;
+  primitive.untiled |= unrolled;
   double least = 0;
   for (int axis = count - 1; axis >= first; --axis) {
     if (primitive.compute.extents[axis] == 1 || has(primitive.untiled, axis)) continue;
@@ -163,6 +169,7 @@ void choose_lane_axis(Primitive& primitive, const Machine& machine) {
       primitive.vector_cycles = cycles;
     }
   }
+  for (const int axis : Bits{unrolled}) primitive.vector_cycles /= static_cast<double>(primitive.sizes[axis]);
   const int rank = primitive.compute.rank;
   primitive.folds_window = primitive.reduces() && primitive.lane_axis >= 0 && primitive.lane_axis < rank &&
                            window_terms(primitive.compute) > 0;
