@@ -27,6 +27,11 @@ Program::Program(const Graph& graph, const CompileOptions& options) : signature_
   fallback_->graph = graph;
   fallback_->options = options;
   fallback_->options.winograd = false;
+  for (const Output& output : graph.outputs()) {
+    if (!output.overwrites) continue;
+    const auto position = std::ranges::find(argument_positions_, *output.overwrites);
+    fallback_->overwritten.push_back(static_cast<int>(position - argument_positions_.begin()));
+  }
 }
 
 const Program& Program::fallback() const {
@@ -120,6 +125,17 @@ bool Program::is_brief(const Timetable& timetable) const {
 
 void Program::launch(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
                      std::span<const HostTensor> outputs, const RunOptions& options) const {
+  std::vector<std::pair<int, HostTensor>> originals;
+  if (fallback_) {
+    for (const int position : fallback_->overwritten) originals.emplace_back(position, arguments[position].clone());
+  }
+  if (attempt(sizes, arguments, outputs, options)) return;
+  for (const auto& [position, original] : originals) std::ranges::copy(original.bytes(), arguments[position].data());
+  fallback().attempt(sizes, arguments, outputs, {.flush_denormals = options.flush_denormals, .team = options.team});
+}
+
+bool Program::attempt(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
+                     std::span<const HostTensor> outputs, const RunOptions& options) const {
   std::vector<std::byte> failed(failures_.size());
   std::vector<std::byte*> addresses(failures_.size());
   auto returned = outputs.begin();
@@ -129,13 +145,11 @@ void Program::launch(const std::vector<int64_t>& sizes, std::span<const HostTens
   if (fallback_) addresses.push_back(&not_finite);
   const std::shared_ptr<const Timetable> bound = timetable(sizes);
   execute({plan_, *bound, code_.functions, input_addresses(arguments), addresses, is_brief(*bound)}, options);
-  if (not_finite != std::byte{0}) {
-    fallback().launch(sizes, arguments, outputs, {.team = options.team});
-    return;
-  }
+  if (not_finite != std::byte{0}) return false;
   for (std::size_t i = 0; i < failed.size(); ++i) {
     if (failed[i] != std::byte{0}) reject("{}", failures_[i]);
   }
+  return true;
 }
 
 }  // namespace vitrail

@@ -49,6 +49,7 @@ class Program {
   struct Fallback {
     Graph graph;
     CompileOptions options;
+    std::vector<int> overwritten;  ///< Positions among the arguments.
     std::mutex lock;
     std::unique_ptr<const Program> program;
   };
@@ -57,6 +58,9 @@ class Program {
   void fold_constants(const Graph& graph);
   bool is_brief(const Timetable& timetable) const;
   void launch(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
+              std::span<const HostTensor> outputs, const RunOptions& options) const;
+  /// False if the plan needs finite sums and met another.
+  bool attempt(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
               std::span<const HostTensor> outputs, const RunOptions& options) const;
 
   Signature signature_;

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
-from torch._functorch.partitioners import min_cut_rematerialization_partition
 
 from vitrail._native import UserError
 from vitrail.torch_backend.assembly import compile_graph
@@ -17,6 +16,7 @@ from vitrail.torch_backend.equal_sizes import equate_sizes
 from vitrail.torch_backend.frozen import FrozenGraph, weights_among
 from vitrail.torch_backend.nodes import is_static
 from vitrail.torch_backend.options import Options
+from vitrail.torch_backend.partition import partition
 
 _log = logging.getLogger(__package__)
 
@@ -52,7 +52,7 @@ def backend(
         bw_compiler=plain,
         inference_compiler=frozen if settings.frozen else plain,
         decompositions=decompositions(),
-        partition_fn=min_cut_rematerialization_partition,
+        partition_fn=partition,
         keep_inference_input_mutations=True,
     )
     equate_sizes(module.graph)

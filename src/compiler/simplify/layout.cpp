@@ -6,6 +6,7 @@
 #include "compiler/simplify/arrangement.h"
 #include "compiler/simplify/constants.h"
 #include "compiler/simplify/inline.h"
+#include "compiler/tiling/choices.h"
 #include "compiler/tiling/product.h"
 #include "compiler/tiling/strides.h"
 #include "graph/bounds.h"
@@ -93,6 +94,8 @@ class LayoutChooser {
   Arrangement arranged(const Compute& compute, Mask kept) {
     Arrangement node(compute);
     split_divided_axes(node, kept, [&](const Compute& split) { return join(addressing(graph_, split), followed_indices(split)); });
+    // A node that enumerates several axes is a transform, whose axes already suit its reader.
+    if (!compute.combiner && std::popcount(enumerated_axes(compute.terms, compute.extents)) > 1) return node;
     const std::optional<int> columns = column_axis(node.compute());
     std::vector<int> order(node.compute().rank);
     std::iota(order.begin(), order.end(), 0);
@@ -209,7 +212,7 @@ class LayoutChooser {
 };
 
 /// An output that is a view has to be copied, unless it only reshapes.
-ValueId stored_form(Graph& graph, ValueId output) {
+ValueId stored_form(Graph& graph, ValueId output, int lanes) {
   const std::optional<Scalar> definition = elementwise_definition(graph, output);
   if (!definition || !is_free(*definition)) return output;
   const Compute view = std::get<Compute>(graph.producer(output).operation);
@@ -222,6 +225,13 @@ ValueId stored_form(Graph& graph, ValueId output) {
   }
   Arrangement copy(view);
   split_divided_axes(copy, 0, [&](const Compute& compute) { return addressing(graph, compute); });
+  // Short rows would waste lanes, so they join the rows beside them where the source allows.
+  while (copy.compute().rank > 1 && is_nonnegative(lanes - 1 - copy.compute().extents.back())) {
+    Arrangement merged = copy;
+    merged.merge(copy.compute().rank - 2);
+    if (!std::ranges::all_of(addressing(graph, merged.compute()), has_constant_strides)) break;
+    copy = std::move(merged);
+  }
   graph.set_label(graph.producer(output).label);
   return graph.add(copy.compute())[0];
 }
@@ -246,7 +256,7 @@ Graph choose_layouts(const Graph& graph, const Machine& machine) {
   Graph result = inline_views(graph, add, [&](Graph& target, ValueId view) { return chooser_for(target).store(view); });
   std::vector<Output> outputs = result.outputs();
   for (Output& output : outputs)
-    output.value = output.overwrites ? output.value : stored_form(result, output.value);
+    output.value = output.overwrites ? output.value : stored_form(result, output.value, machine.lanes());
   result.set_outputs(std::move(outputs));
   return without_dead_nodes(result);
 }

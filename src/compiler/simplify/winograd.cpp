@@ -228,12 +228,21 @@ std::optional<Filtering> worthwhile_filtering(const Graph& graph, const Operatio
   return std::nullopt;
 }
 
+/// Whether what a run overwrites is little enough to keep a copy of, as running statistics are.
+bool can_be_undone(const Graph& graph) {
+  constexpr int64_t most_bytes = 1 << 20;
+  int64_t bytes = 0;
+  for (const Output& output : graph.outputs())
+    bytes += output.overwrites ? byte_count(graph.type(output.value), graph.typical_sizes()) : 0;
+  return bytes <= most_bytes;
+}
+
 }  // namespace
 
 std::optional<Graph> with_minimal_filtering(const Graph& graph) {
   Constants original(graph);
   const auto is_worthwhile = [&](const Node& node) { return worthwhile_filtering(graph, node.operation, original).has_value(); };
-  if (std::ranges::any_of(graph.outputs(), [](const Output& output) { return output.overwrites.has_value(); }) ||
+  if (!can_be_undone(graph) ||
       std::ranges::none_of(graph.nodes(), is_worthwhile)) {
     return std::nullopt;
   }

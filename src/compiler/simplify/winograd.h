@@ -9,7 +9,7 @@ namespace vitrail {
 ///
 /// It subtracts operands from one another, so an infinity can become NaN. The result therefore has one more
 /// output, a boolean that is true if any of these sums is not finite; the original graph must then run
-/// instead. Empty if nothing gains, or if the graph overwrites an input and so cannot run twice.
+/// instead. Empty if nothing gains, or if the graph overwrites too much of its inputs to run twice.
 std::optional<Graph> with_minimal_filtering(const Graph& graph);
 
 }  // namespace vitrail
