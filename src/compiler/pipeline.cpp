@@ -14,6 +14,7 @@
 #include "compiler/simplify/long_sums.h"
 #include "compiler/simplify/recompute.h"
 #include "compiler/simplify/winograd.h"
+#include "compiler/tiling/headroom.h"
 #include "compiler/tiling/stage.h"
 #include "graph/print.h"
 #include "graph/transform.h"
@@ -103,6 +104,7 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   simple = log.checked("recomputed", recompute_cheap_values(simple));
   simple = log.checked("staged", stage_operands(separate_outputs(simple), options.machine));
   if (!simple.symbols().empty()) simple = log.checked("widened", widen_dynamic_sums(simple, options.machine));
+  add_headroom(simple);
   verify(simple);
 
   const PrimitiveGraph primitives(std::move(simple), options.machine);

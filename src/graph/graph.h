@@ -123,6 +123,7 @@ struct Output {
 class Graph {
  public:
   Index add_symbol(Symbol symbol);
+  void set_typical(int symbol, int64_t size) { symbols_.at(symbol).typical = size; }
   /// Infers the results' types and simplifies index maps. Returns the results.
   const std::vector<ValueId>& add(Operation operation);
   void add_output(Output output) { outputs_.push_back(std::move(output)); }
