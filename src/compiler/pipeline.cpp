@@ -97,7 +97,7 @@ Draft draft_plan(const Graph& graph, const CompileOptions& options) {
   verify(graph);
   PassLog log;
   Graph simple = log.checked("lowered", lower(graph));
-  std::optional<Graph> minimal = options.winograd ? with_minimal_filtering(simple) : std::nullopt;
+  std::optional<Graph> minimal = with_minimal_filtering(simple, options.winograd);
   if (minimal) simple = log.checked("winograd", std::move(*minimal));
   simple = log.checked("layouts", choose_layouts(simple, options.machine));
   if (options.fusion) simple = log.checked("registers", inline_single_uses(simple));

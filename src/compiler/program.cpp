@@ -26,7 +26,7 @@ Program::Program(const Graph& graph, const CompileOptions& options) : signature_
   fallback_ = std::make_unique<Fallback>();
   fallback_->graph = graph;
   fallback_->options = options;
-  fallback_->options.winograd = false;
+  fallback_->options.winograd = Winograd::never;
   for (const Output& output : graph.outputs()) {
     if (!output.overwrites) continue;
     const auto position = std::ranges::find(argument_positions_, *output.overwrites);
@@ -36,7 +36,8 @@ Program::Program(const Graph& graph, const CompileOptions& options) : signature_
 
 const Program& Program::fallback() const {
   const ForkSafeLock lock(fallback_->lock);
-  if (!fallback_->program) fallback_->program = std::make_unique<Program>(fallback_->graph, fallback_->options);
+  if (!fallback_->program)
+    fallback_->program = std::make_unique<Program>(fallback_->graph, fallback_->options);
   return *fallback_->program;
 }
 
@@ -127,15 +128,18 @@ void Program::launch(const std::vector<int64_t>& sizes, std::span<const HostTens
                      std::span<const HostTensor> outputs, const RunOptions& options) const {
   std::vector<std::pair<int, HostTensor>> originals;
   if (fallback_) {
-    for (const int position : fallback_->overwritten) originals.emplace_back(position, arguments[position].clone());
+    for (const int position : fallback_->overwritten)
+      originals.emplace_back(position, arguments[position].clone());
   }
   if (attempt(sizes, arguments, outputs, options)) return;
-  for (const auto& [position, original] : originals) std::ranges::copy(original.bytes(), arguments[position].data());
-  fallback().attempt(sizes, arguments, outputs, {.flush_denormals = options.flush_denormals, .team = options.team});
+  for (const auto& [position, original] : originals)
+    std::ranges::copy(original.bytes(), arguments[position].data());
+  fallback().attempt(sizes, arguments, outputs,
+                     {.flush_denormals = options.flush_denormals, .team = options.team});
 }
 
 bool Program::attempt(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
-                     std::span<const HostTensor> outputs, const RunOptions& options) const {
+                      std::span<const HostTensor> outputs, const RunOptions& options) const {
   std::vector<std::byte> failed(failures_.size());
   std::vector<std::byte*> addresses(failures_.size());
   auto returned = outputs.begin();

@@ -61,7 +61,7 @@ class Program {
               std::span<const HostTensor> outputs, const RunOptions& options) const;
   /// False if the plan needs finite sums and met another.
   bool attempt(const std::vector<int64_t>& sizes, std::span<const HostTensor> arguments,
-              std::span<const HostTensor> outputs, const RunOptions& options) const;
+               std::span<const HostTensor> outputs, const RunOptions& options) const;
 
   Signature signature_;
   Plan plan_;

@@ -37,7 +37,8 @@ class Resampler {
       return compute(x.graph(), shape,
                      [&](const Axes& i) { return x.at(with_entry(i, dim, i[dim] / *factor)); });
     }
-    const Tensor y = is_nearest() ? gather(x, sources(x.graph()), dim, IndexRange::unchecked) : blend(x, shape);
+    const Tensor y =
+        is_nearest() ? gather(x, sources(x.graph()), dim, IndexRange::unchecked) : blend(x, shape);
     if (!is(CoordinateMode::crop)) return y;
     return compute(x.graph(), shape, [&](const Axes& i) {
       return select(is_covered(i[dim]), y.at(i), Scalar::constant(settings_.extrapolation, y.element()));
@@ -68,10 +69,12 @@ class Resampler {
     const Tensor from = sources(x.graph());
     const Tensor w = weights(x.graph());
     const auto share = [&](const Axes& i, const Index& tap) {
-      return Scalar::load({x.id(), with_entry(i, dim, 0), {}, {dim}}, x.element(), {from(i[dim], tap)}) * w(i[dim], tap);
+      return Scalar::load({x.id(), with_entry(i, dim, 0), {}, {dim}}, x.element(), {from(i[dim], tap)}) *
+             w(i[dim], tap);
     };
     if (!taps().is_constant() || taps().constant_part() > most_unrolled)
-      return sum_over(x.graph(), shape, {taps()}, [&](const Axes& i, const Axes& tap) { return share(i, tap[0]); });
+      return sum_over(x.graph(), shape, {taps()},
+                      [&](const Axes& i, const Axes& tap) { return share(i, tap[0]); });
     return compute(x.graph(), shape, [&](const Axes& i) {
       Scalar sum = share(i, 0);
       for (int64_t tap = 1; tap < taps().constant_part(); ++tap) sum = sum + share(i, tap);

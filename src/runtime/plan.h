@@ -53,7 +53,8 @@ struct Plan {
   std::vector<int64_t> folded_bytes;
   int workers = 1;
   bool barriers = false;  ///< Each step waits for the whole step before it.
-  /// The last output is then one more boolean. Where it is true, a sum was not finite and the others are void.
+  /// The last output is then one more boolean. Where it is true, a sum was not finite and the others are
+  /// void.
   bool needs_finite_sums = false;
 };
 

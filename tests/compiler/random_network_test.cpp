@@ -9,6 +9,7 @@
 #include "ops/movement.h"
 #include "ops/pooling.h"
 #include "ops/reduction.h"
+#include "ops/resize.h"
 #include "testing/agreement.h"
 
 namespace vitrail::testing {
@@ -89,7 +90,7 @@ class NetworkMaker {
       return elementwise(y, [](const Scalar& e) { return tanh(e); });
     };
     const Shape kernel = kernel_for(x);
-    switch (random_() % 12) {
+    switch (random_() % 14) {
       case 0: return x + convolved(squash(convolved(x, true)), true);
       case 1: return concatenate({convolved(x, true), convolved(x, true)}, 1);
       case 2: return frozen_ ? max_pool(x, Shape(x.rank() - 2, 3), {{pick({1, 2})}, {}, {1}, {1}}) : x;
@@ -103,6 +104,11 @@ class NetworkMaker {
       }
       case 7: return slice(x, 2, pick({-1, 1}), x.size(2));
       case 8: return squash(convolved(x, false));
+      case 9: {
+        const Interpolation kind = chance(2) ? Interpolation::nearest : Interpolation::linear;
+        return resize(x, {{x.rank() - 1, x.size(-1) * 2}}, upsample_settings(kind));
+      }
+      case 10: return concatenate({x, squash(x), slice(x, 2, 0, pick({1, 3}))}, 2);
       default: return elementwise(convolved(x, false), [](const Scalar& e) { return (e * 0.5) + 0.1; });
     }
   }
@@ -138,7 +144,8 @@ void check_random_networks(const std::string& target, int usual_count) {
     Random random(seed);
     const Graph graph = random_network(random);
     SCOPED_TRACE("seed " + std::to_string(seed) + "\n" + to_string(graph));
-    const CompileOptions options = uncached({.threads = 1 + (seed % 3), .target = target});
+    CompileOptions options = uncached({.threads = 1 + (seed % 3), .target = target});
+    if (seed % 5 < 2) options.winograd = Winograd::wherever_possible;
     Program program(graph, seed % 4 == 0 ? options : with_tiny_caches(options));
     const auto size = static_cast<int64_t>(1 + (random() % (2 * graph.symbols()[0].typical)));
     expect_agreement(graph, program, random_arguments(random, graph, {size}), 1e-4);

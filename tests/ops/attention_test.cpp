@@ -151,7 +151,7 @@ TEST_P(Attention, StoresNoScoresAndSkipsMaskedTiles) {
 
 TEST_P(Attention, StoresNoScoresFarAboveTheTypicalLength) {
   constexpr int64_t length = 16384;
-  for (const int64_t typical : {1, 16, 300}) {
+  for (const int64_t typical : {1, 5, 16, 40, 100, 300}) {
     Graph sizes;
     const Index dynamic = sizes.add_symbol({"length", typical});
     const Graph graph = with_gradients(attention_graph(GetParam(), dynamic, dynamic, true, sizes));

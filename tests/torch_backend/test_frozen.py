@@ -91,3 +91,14 @@ def test_nothing_is_frozen_where_gradients_are_needed(observed):
     compiled(model, frozen=True)(torch.randn(5, 24)).sum().backward()
     assert model.linear.weight.grad is not None
     assert len(observed.messages) == 1 and "no_grad" in observed.messages[0]
+
+
+def test_explain_prints_once_and_changes_nothing(whole, capsys):
+    def function(total, x):
+        return total.add_(x.exp())
+
+    fast, total, x = compiled(function, explain=True), torch.zeros(5), torch.randn(5)
+    fast(total, x)
+    fast(total, x)
+    assert_agree(total, 2 * x.exp())
+    assert capsys.readouterr().err.count("ms measured; the model takes") == 1

@@ -10,7 +10,8 @@ namespace {
 
 std::vector<Scalar> values_of(const Sweep& sweep) {
   std::vector<Scalar> values;
-  for (const Store& store : sweep.stores) values.insert(values.end(), store.values.begin(), store.values.end());
+  for (const Store& store : sweep.stores)
+    values.insert(values.end(), store.values.begin(), store.values.end());
   return values;
 }
 
@@ -38,7 +39,8 @@ void add_store(std::vector<Store>& stores, Store store) {
   }
   std::vector<Scalar> both = same->values;
   both.insert(both.end(), store.values.begin(), store.values.end());
-  for (std::size_t i = 0; i < store.values.size(); ++i) same->values[i] = call(store.combiner->combine[i], both);
+  for (std::size_t i = 0; i < store.values.size(); ++i)
+    same->values[i] = call(store.combiner->combine[i], both);
 }
 
 void unroll(Sweep& sweep) {
@@ -90,16 +92,18 @@ std::vector<Index> borders_along(const std::vector<Scalar>& values, int axis) {
 Sweep piece(const Sweep& sweep, int axis, const Index* low, const Index* high) {
   const auto decide = [&](const Index& condition) -> Index {
     const std::optional<Threshold> threshold = threshold_of(condition, axis);
-    if (threshold && low != nullptr && is_nonnegative(*low - threshold->point)) return threshold->rises ? 0 : -1;
-    if (threshold && high != nullptr && is_nonnegative(threshold->point - *high)) return threshold->rises ? -1 : 0;
+    if (threshold && low != nullptr && is_nonnegative(*low - threshold->point))
+      return threshold->rises ? 0 : -1;
+    if (threshold && high != nullptr && is_nonnegative(threshold->point - *high))
+      return threshold->rises ? -1 : 0;
     return condition;
   };
   const Index& size = sweep.extents[axis].size;
   const Index start = low == nullptr ? 0 : max(*low, 0);
   Sweep part = sweep;
   part.extents[axis] = Extent::of(max((high == nullptr ? size : min(*high, size)) - start, 0));
-  part.stores =
-      moved(sweep, axis, start + Index::axis(axis), [&](const Scalar& x) { return rewrite_conditions(x, decide); });
+  part.stores = moved(sweep, axis, start + Index::axis(axis),
+                      [&](const Scalar& x) { return rewrite_conditions(x, decide); });
   return part;
 }
 
@@ -114,7 +118,8 @@ Block separate_cases(Sweep sweep) {
     if (borders.empty() || borders.size() * subexpressions(values).size() > most_operations) continue;
     Block pieces;
     for (std::size_t i = 0; i <= borders.size(); ++i) {
-      Sweep part = piece(sweep, axis, i == 0 ? nullptr : &borders[i - 1], i == borders.size() ? nullptr : &borders[i]);
+      Sweep part =
+          piece(sweep, axis, i == 0 ? nullptr : &borders[i - 1], i == borders.size() ? nullptr : &borders[i]);
       if (part.extents[axis].size != 0) pieces.push_back({std::move(part)});
     }
     return pieces;

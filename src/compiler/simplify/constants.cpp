@@ -32,7 +32,8 @@ bool Constants::folds(const Node& node) const {
   if (!std::ranges::all_of(operands, [&](ValueId value) { return is_constant_[value]; })) return false;
   const auto* compute = std::get_if<Compute>(&node.operation);
   // A short formula is quicker to evaluate than to read.
-  if (operands.empty() && (compute == nullptr || (!compute->combiner && is_free(compute->terms[0])))) return false;
+  if (operands.empty() && (compute == nullptr || (!compute->combiner && is_free(compute->terms[0]))))
+    return false;
   const TensorType& type = graph_.type(node.results[0]);
   if (has_symbols(type.shape) || (compute != nullptr && has_symbols(*compute))) return false;
   const auto is_result = [&](const Output& output) {

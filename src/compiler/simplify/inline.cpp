@@ -116,31 +116,32 @@ bool is_free(const Scalar& definition) {
   return (is_view || is_formula) && size <= largest_view;
 }
 
-Graph inline_views(const Graph& graph, const NodeRule& add, const std::function<Scalar(Graph&, ValueId)>& store) {
+Graph inline_views(const Graph& graph, const NodeRule& add,
+                   const std::function<Scalar(Graph&, ValueId)>& store) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
   std::unordered_map<ValueId, Scalar> stored;
-  return transform(
-      graph, [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
-        if (auto* compute = std::get_if<Compute>(&operation)) {
-          inline_loads(target, *compute, [&](const Scalar& load, const Scalar& definition) {
-            if (!is_free(definition)) return load;
-            Scalar inlined = load_through(target, load, definition);
-            if (!needs_storing(target, *compute, load, inlined)) return inlined;
-            const auto [entry, added] = stored.try_emplace(load.access().value);
-            if (added) entry->second = store(target, load.access().value);
-            return load_through(target, load, entry->second);
-          });
-          for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
-          const Scalar& term = compute->terms[0];
-          if (!compute->combiner && term.op() == Op::load &&
-              is_identity(target, term.access(), compute->extents)) {
-            return {term.access().value};
-          }
-        }
-        std::vector<ValueId>& results = known[digest_of(operation)];
-        if (results.empty()) results = add(target, original, std::move(operation));
-        return results;
-      });
+  return transform(graph,
+                   [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
+                     if (auto* compute = std::get_if<Compute>(&operation)) {
+                       inline_loads(target, *compute, [&](const Scalar& load, const Scalar& definition) {
+                         if (!is_free(definition)) return load;
+                         Scalar inlined = load_through(target, load, definition);
+                         if (!needs_storing(target, *compute, load, inlined)) return inlined;
+                         const auto [entry, added] = stored.try_emplace(load.access().value);
+                         if (added) entry->second = store(target, load.access().value);
+                         return load_through(target, load, entry->second);
+                       });
+                       for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
+                       const Scalar& term = compute->terms[0];
+                       if (!compute->combiner && term.op() == Op::load &&
+                           is_identity(target, term.access(), compute->extents)) {
+                         return {term.access().value};
+                       }
+                     }
+                     std::vector<ValueId>& results = known[digest_of(operation)];
+                     if (results.empty()) results = add(target, original, std::move(operation));
+                     return results;
+                   });
 }
 
 Graph inline_single_uses(const Graph& graph) {
@@ -159,8 +160,8 @@ Graph inline_single_uses(const Graph& graph) {
         const bool nearby = access.value > last_reduction || compute->extents.empty();
         const bool stays_folded = is_constant[access.value] && !constants.contains(original.results[0]);
         const bool moves = nearby && !stays_folded && read_once[access.value] &&
-               is_identity(target, access, compute->extents) &&
-               subexpressions(definition).size() <= largest_body;
+                           is_identity(target, access, compute->extents) &&
+                           subexpressions(definition).size() <= largest_body;
         return moves ? read_through(access, definition) : load;
       });
     }

@@ -37,7 +37,8 @@ bool any_quotient(const Index& index, const std::function<bool(int, const Index&
 }
 
 /// Splits the axes that are divided in one of `indices`, except the original parallel axes in `kept`.
-void split_divided_axes(Arrangement& node, Mask kept, const std::function<std::vector<Index>(const Compute&)>& indices) {
+void split_divided_axes(Arrangement& node, Mask kept,
+                        const std::function<std::vector<Index>(const Compute&)>& indices) {
   const auto split = [&](int axis, const Index& inner) {
     const Compute& compute = node.compute();
     if (compute.extents[axis] % inner != 0 || (axis < compute.rank && (node.origins(axis) & kept) != 0))
@@ -93,7 +94,9 @@ class LayoutChooser {
 
   Arrangement arranged(const Compute& compute, Mask kept) {
     Arrangement node(compute);
-    split_divided_axes(node, kept, [&](const Compute& split) { return join(addressing(graph_, split), followed_indices(split)); });
+    split_divided_axes(node, kept, [&](const Compute& split) {
+      return join(addressing(graph_, split), followed_indices(split));
+    });
     // A node that enumerates several axes is a transform, whose axes already suit its reader.
     if (!compute.combiner && std::popcount(enumerated_axes(compute.terms, compute.extents)) > 1) return node;
     const std::optional<int> columns = column_axis(node.compute());
@@ -200,7 +203,8 @@ class LayoutChooser {
       if (!std::ranges::any_of(loads_in(compute.terms), reads_joined)) continue;
       Arrangement merged = node;
       merged.merge(axis);
-      if (std::ranges::all_of(join(addressing(graph_, merged.compute()), followed_indices(merged.compute())), has_constant_strides))
+      if (std::ranges::all_of(join(addressing(graph_, merged.compute()), followed_indices(merged.compute())),
+                              has_constant_strides))
         node = std::move(merged);
     }
   }
@@ -253,7 +257,8 @@ Graph choose_layouts(const Graph& graph, const Machine& machine) {
       return target.add(std::move(operation));
     return chooser_for(target).add(*compute);
   };
-  Graph result = inline_views(graph, add, [&](Graph& target, ValueId view) { return chooser_for(target).store(view); });
+  Graph result =
+      inline_views(graph, add, [&](Graph& target, ValueId view) { return chooser_for(target).store(view); });
   std::vector<Output> outputs = result.outputs();
   for (Output& output : outputs)
     output.value = output.overwrites ? output.value : stored_form(result, output.value, machine.lanes());

@@ -78,7 +78,8 @@ std::optional<Filtering> match_filtering(const Compute& compute, const Scalar& i
     if (compose(image, shifted).digest() == image.digest()) slides.push_back(slide);
   }
   if (slides.size() < 2) return std::nullopt;
-  Filtering found{image, filter, {slides.end()[-2], slides.back()}, *Bits{channels}, parallel & ~channels, reduced};
+  Filtering found{image,  filter, {slides.end()[-2], slides.back()}, *Bits{channels}, parallel & ~channels,
+                  reduced};
   for (const Slide& slide : found.slides) {
     found.other_positions &= ~bit(slide.position);
     found.depth &= ~bit(slide.tap);
@@ -98,7 +99,8 @@ Shape extents_of(const Compute& compute, Mask axes) {
 /// take as long as.
 bool gains(const Graph& graph, const Compute& compute, const Filtering& filtering, bool is_filter_constant) {
   const auto size = [&](Mask axes) {
-    return static_cast<double>(evaluate(product(extents_of(compute, axes)), {.symbols = graph.typical_sizes()}));
+    return static_cast<double>(
+        evaluate(product(extents_of(compute, axes)), {.symbols = graph.typical_sizes()}));
   };
   double points = size(filtering.other_positions);
   double tiles = points;
@@ -111,7 +113,8 @@ bool gains(const Graph& graph, const Compute& compute, const Filtering& filterin
   constexpr double transform_cost = 12;  // For each transformed element of the image or the sums.
   const double filter_cost = is_filter_constant ? 16 : 80;
   const double minimal =
-      inputs * inputs * (((tiles + filter_cost) * depth * channels) + (tiles * transform_cost * (depth + channels)));
+      inputs * inputs *
+      (((tiles + filter_cost) * depth * channels) + (tiles * transform_cost * (depth + channels)));
   return std::min(depth, channels) >= 16 && 1.1 * minimal < taps * taps * points * depth * channels;
 }
 
@@ -125,17 +128,19 @@ class Rewriter {
         depth_(extents_of(compute, filtering.depth)),
         channels_(compute.extents[filtering.output_channel]) {
     tiles_ = others_;
-    for (const Slide& slide : filtering.slides) tiles_.push_back(ceil_div(compute.extents[slide.position], outputs));
+    for (const Slide& slide : filtering.slides)
+      tiles_.push_back(ceil_div(compute.extents[slide.position], outputs));
   }
 
   /// [other positions..., tile row, row in it, tile column, column in it, channel]
   Tensor tiled_result() const {
     const Tensor image = transformed_image();
     const Tensor filter = transformed_filter();
-    const Tensor sums =
-        sum_over(graph_, join(join(square_, tiles_), {channels_}), depth_, [&](const Axes& i, const Axes& depth) {
-          return image.at(join(drop_last(i), depth)) * filter.at(join(join(take_first(i, 2), depth), {i.back()}));
-        });
+    const Tensor sums = sum_over(graph_, join(join(square_, tiles_), {channels_}), depth_,
+                                 [&](const Axes& i, const Axes& depth) {
+                                   return image.at(join(drop_last(i), depth)) *
+                                          filter.at(join(join(take_first(i, 2), depth), {i.back()}));
+                                 });
     const Shape shape = join(others_, {tiles_.end()[-2], outputs, tiles_.back(), outputs, channels_});
     return compute(graph_, shape, [&](const Axes& i) {
       const Axes own = take_last(i, 5);
@@ -207,26 +212,40 @@ class Rewriter {
 
 /// NaN if an element is not finite, and otherwise zero. Summing each channel apart first keeps lanes apart.
 Tensor taint_of(const Tensor& x) {
-  const Tensor by_channel = sum_over(x.graph(), {x.size(-1)}, drop_last(x.shape()), [&](const Axes& i, const Axes& r) {
-    return x.at(join(r, i)) - x.at(join(r, i));
-  });
+  const Tensor by_channel =
+      sum_over(x.graph(), {x.size(-1)}, drop_last(x.shape()),
+               [&](const Axes& i, const Axes& r) { return x.at(join(r, i)) - x.at(join(r, i)); });
   return sum_over(x.graph(), {}, {x.size(-1)}, [&](const Axes&, const Axes& r) { return by_channel.at(r); });
 }
 
-std::optional<Filtering> worthwhile_filtering(const Graph& graph, const Operation& operation, Constants& constants) {
-  const auto* compute = std::get_if<Compute>(&operation);
-  if (compute == nullptr || !is_sum_of_products(*compute) || compute->terms[0].type() != DType::f32 ||
-      compute->extents.size() > max_axes / 2 + 1) {
+/// Finds the nodes of one graph to rewrite.
+class Chooser {
+ public:
+  Chooser(const Graph& graph, Winograd where) : graph_(graph), constants_(graph), where_(where) {}
+
+  std::optional<Filtering> filtering_of(const Operation& operation) {
+    // The rewritten nodes have two more axes, and later passes add their own.
+    constexpr std::size_t most_axes = 9;
+    const auto* compute = std::get_if<Compute>(&operation);
+    if (compute == nullptr || !is_sum_of_products(*compute) || compute->terms[0].type() != DType::f32 ||
+        compute->extents.size() > most_axes) {
+      return std::nullopt;
+    }
+    const std::vector<Scalar>& factors = compute->terms[0].operands();
+    for (int side = 0; side < 2; ++side) {
+      std::optional<Filtering> found = match_filtering(*compute, factors[side], factors[1 - side]);
+      if (!found || constants_.cover(found->image)) continue;
+      if (where_ == Winograd::wherever_possible || gains(graph_, *compute, *found, constants_.cover(found->filter)))
+        return found;
+    }
     return std::nullopt;
   }
-  const std::vector<Scalar>& factors = compute->terms[0].operands();
-  for (int side = 0; side < 2; ++side) {
-    const std::optional<Filtering> found = match_filtering(*compute, factors[side], factors[1 - side]);
-    if (found && !constants.cover(found->image) && gains(graph, *compute, *found, constants.cover(found->filter)))
-      return found;
-  }
-  return std::nullopt;
-}
+
+ private:
+  const Graph& graph_;
+  Constants constants_;
+  Winograd where_;
+};
 
 /// Whether what a run overwrites is little enough to keep a copy of, as running statistics are.
 bool can_be_undone(const Graph& graph) {
@@ -239,18 +258,17 @@ bool can_be_undone(const Graph& graph) {
 
 }  // namespace
 
-std::optional<Graph> with_minimal_filtering(const Graph& graph) {
-  Constants original(graph);
-  const auto is_worthwhile = [&](const Node& node) { return worthwhile_filtering(graph, node.operation, original).has_value(); };
-  if (!can_be_undone(graph) ||
-      std::ranges::none_of(graph.nodes(), is_worthwhile)) {
+std::optional<Graph> with_minimal_filtering(const Graph& graph, Winograd where) {
+  std::optional<Chooser> chooser(std::in_place, graph, where);
+  const auto is_chosen = [&](const Node& node) { return chooser->filtering_of(node.operation).has_value(); };
+  if (where == Winograd::never || !can_be_undone(graph) || std::ranges::none_of(graph.nodes(), is_chosen))
     return std::nullopt;
-  }
+
+  chooser.reset();
   std::vector<ValueId> taints;
-  std::optional<Constants> constants;
   Graph result = transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
-    if (!constants) constants.emplace(target);
-    const std::optional<Filtering> filtering = worthwhile_filtering(target, operation, *constants);
+    if (!chooser) chooser.emplace(target, where);
+    const std::optional<Filtering> filtering = chooser->filtering_of(operation);
     if (!filtering) return target.add(std::move(operation));
     const Rewriter rewriter(target, std::get<Compute>(operation), *filtering);
     const Tensor tiled = rewriter.tiled_result();

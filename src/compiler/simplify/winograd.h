@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/options.h"
 #include "graph/graph.h"
 
 namespace vitrail {
@@ -10,6 +11,6 @@ namespace vitrail {
 /// It subtracts operands from one another, so an infinity can become NaN. The result therefore has one more
 /// output, a boolean that is true if any of these sums is not finite; the original graph must then run
 /// instead. Empty if nothing gains, or if the graph overwrites too much of its inputs to run twice.
-std::optional<Graph> with_minimal_filtering(const Graph& graph);
+std::optional<Graph> with_minimal_filtering(const Graph& graph, Winograd where);
 
 }  // namespace vitrail

@@ -238,7 +238,8 @@ class Grower {
       // A dynamic size may turn out far above the typical one, so it is cut even where one tile would do.
       const bool grows = !axis.extent.is_constant() && outer == tiling_.tasks.end();
       if (whole && !grows) continue;
-      if (whole) cut.tile = round_up(std::max(cut.tile, least_dynamic_tile(group_, dial.axis)), axis.alignment);
+      if (whole)
+        cut.tile = round_up(std::max(cut.tile, least_dynamic_tile(group_, dial.axis)), axis.alignment);
       (dial.role == Dial::Role::task ? tiling_.tasks : tiling_.loops).push_back(cut);
     }
     return model_cost(group_, tiling_, machine_);

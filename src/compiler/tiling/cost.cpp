@@ -78,6 +78,11 @@ class Model {
       if ((member.reduced & task_axes_) != 0) fixed += kernel_cycles;
     }
     for (int index = 0; index < group_.tensors.size(); ++index) work += traffic_cycles(index);
+    // However small such memory is at the typical sizes, far above them it would take most of the time.
+    if (std::ranges::any_of(group_.uses, [&](const TileGraph::Use& use) { return outgrows_inputs(use); })) {
+      work *= 3;
+      fixed += 4 * kernel_cycles;
+    }
     for (const TileGraph::Member& member : group_.members) {
       if (sum_length(member) > longest_sum) work *= 2 + std::log2(sum_length(member) / longest_sum);
     }
@@ -88,6 +93,20 @@ class Model {
   }
 
  private:
+  Mask symbols_along(Mask axes) const {
+    Mask symbols = 0;
+    for (const int axis : Bits{axes}) symbols |= variables_in(group_.axes[axis].extent, Variable::Kind::symbol);
+    return symbols;
+  }
+
+  /// Whether a use is of main memory that grows faster than the graph's inputs, counting partial results.
+  bool outgrows_inputs(const TileGraph::Use& use) const {
+    const TileGraph::Tensor& tensor = group_.tensors[use.tensor];
+    const Mask splits = use.writes ? group_.members[use.member].reduced & task_axes_ : 0;
+    return (tensor.stored && tensor.outgrows_inputs) ||
+           (splits != 0 && (symbols_along(splits) & symbols_along(use.axes)) != 0);
+  }
+
   /// The bytes of one use, inside the loops over `cut_axes`.
   double tile_bytes(const TileGraph::Use& use, Mask cut_axes) const {
     const TileGraph::Tensor& tensor = group_.tensors[use.tensor];

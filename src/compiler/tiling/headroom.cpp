@@ -10,7 +10,9 @@ void add_headroom(Graph& graph) {
   constexpr int64_t enough_rows = 64;
   constexpr int64_t most_growth = 8;
   const std::vector<int64_t> sizes = graph.typical_sizes();
-  const auto typical = [&](const Index& size) { return std::max<int64_t>(evaluate(size, {.symbols = sizes}), 1); };
+  const auto typical = [&](const Index& size) {
+    return std::max<int64_t>(evaluate(size, {.symbols = sizes}), 1);
+  };
   Index rows = 1;
   double most_work = 0;
   for (const Node& node : graph.nodes()) {

@@ -1,6 +1,7 @@
 #include "compiler/tiling/primitive.h"
 
 #include <algorithm>
+#include <array>
 #include <unordered_map>
 
 #include "compiler/simplify/constants.h"
@@ -240,6 +241,15 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, C
   return primitive;
 }
 
+/// The most dimensions of a shape that grow with one dynamic size.
+int degree_of(const Shape& shape) {
+  std::array<int, max_symbols> counts{};
+  for (const Index& size : shape) {
+    for (const int symbol : Bits{variables_in(size, Variable::Kind::symbol)}) ++counts.at(symbol);
+  }
+  return std::ranges::max(counts);
+}
+
 }  // namespace
 
 PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
@@ -251,7 +261,10 @@ PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
   }
   for (const Output& output : graph.outputs()) is_output[output.value] = true;
   const std::vector<int64_t> symbols = graph.typical_sizes();
+  int input_degree = 1;
+  for (const ValueId input : graph.inputs()) input_degree = std::max(input_degree, degree_of(graph.type(input).shape));
   for (ValueId value = 0; value < graph.value_count(); ++value) {
+    outgrows_inputs.push_back(degree_of(graph.type(value).shape) > input_degree);
     bytes.push_back(static_cast<double>(byte_count(graph.type(value), symbols)));
     const auto runs_each_time = [&](int user) { return !primitives[user].is_constant; };
     if (constants.contains(value) && std::ranges::any_of(users[value], runs_each_time))

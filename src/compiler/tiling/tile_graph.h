@@ -47,6 +47,7 @@ struct TileGraph {
     int element_bytes = 4;
     double bytes = 0;
     double reuse_bytes = 0;  ///< For a constant, all that a run reads before it comes back to this.
+    bool outgrows_inputs = false;
 
     Mask accessors() const { return readers | bit(producer); }
   };
