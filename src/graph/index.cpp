@@ -129,7 +129,8 @@ Index operator/(const Index& a, const Index& b) {
   if (b == 1 || a == 0) return a;
   if (b == 0) return 0;
   if (a == b) return 1;
-  const bool monomial = b.is_constant() || (b.constant_ == 0 && b.terms().size() == 1);
+  const bool monomial =
+      b.is_constant() || (b.constant_ == 0 && b.terms().size() == 1 && b.terms()[0].coefficient > 0);
   if (!monomial) return Index::opaque(Factor::Kind::quotient, a, b);
 
   const Term divisor = b.is_constant() ? Term{b.constant_, {}} : b.terms()[0];
@@ -150,6 +151,10 @@ Index operator/(const Index& a, const Index& b) {
   const Index remainder(a.constant_ - (whole * b.constant_), std::move(rest));
   if (remainder.is_constant() && (b.is_constant() || remainder == 0)) return quotient;
   if (remainder == -1) return quotient - 1;
+  // Rounding a size up is often written with its negative. This form shows the sign of the result.
+  const auto falls = [](const Term& term) { return term.coefficient < 0; };
+  if (b.is_constant() && axes_in(remainder) == 0 && std::ranges::all_of(remainder.terms(), falls))
+    return quotient - ((b - 1 - remainder) / b);
   return quotient + Index::opaque(Factor::Kind::quotient, remainder, b);
 }
 

@@ -23,7 +23,9 @@ class NetworkPlan : public ::testing::Test {
     return add_input(graph, "x", {DType::f32, {1, channels, side, side}});
   }
 
-  Tensor weight(const Shape& shape) { return add_constant(graph, "w", HostTensor(DType::f32, evaluate(shape, {}))); }
+  Tensor weight(const Shape& shape) {
+    return add_constant(graph, "w", HostTensor(DType::f32, evaluate(shape, {})));
+  }
 
   Tensor convolved(const Tensor& x, int64_t outputs, int64_t taps, int64_t groups = 1) {
     return convolution(x, weight({outputs, x.size(1) / groups, taps, taps}), {},

@@ -82,6 +82,13 @@ TEST(Index, AQuotientAndItsRemainderCancel) {
   EXPECT_EQ(simplify(((i * n) + j) % n, Shape{8, n}), j);
 }
 
+TEST(Index, ASizeThatIsRoundedUpThroughItsNegativeCanDivide) {
+  const Index padded = n + ((0 - n) % 7);
+  EXPECT_EQ(padded, round_up(n, Index(7)));
+  EXPECT_EQ(evaluate(i / padded, {.symbols = std::array<int64_t, 1>{9}, .axes = std::array<int64_t, 1>{30}}),
+            2);
+}
+
 TEST(Index, AStrideExistsOnlyWhereItIsTheSameEverywhere) {
   EXPECT_EQ(stride_along((i * n * 3) + (j / 2), 0), n * 3);
   EXPECT_FALSE(stride_along((i * n) + (j / 2), 1));

@@ -96,7 +96,11 @@ class ProgramBuilder:
             restride,
         )
         inputs = [supply(host) for _, supply in self._inputs]
-        results = host.call(_explaining(launcher) if host.options.explain else launcher, host.evaluate(self.sizes.expressions), *inputs)
+        results = host.call(
+            _explaining(launcher) if host.options.explain else launcher,
+            host.evaluate(self.sizes.expressions),
+            *inputs,
+        )
         for position, (node, layout) in enumerate(self._outputs.items()):
             result = host.call(operator.getitem, results, position)
             if layout != self.layout(node):

@@ -66,9 +66,9 @@ class AxisSets {
 
 void add_members(TileGraph& group, const PrimitiveGraph& source, std::span<const int> nodes) {
   const auto add_tensor = [&](ValueId value, int producer, bool stored) {
-    group.tensors.push_back({value, producer, 0, stored, size_of(source.graph.type(value).element),
-                             source.bytes[value],
-                             source.producer(value).is_constant ? source.constant_bytes : 0, source.outgrows_inputs[value]});
+    group.tensors.push_back(
+        {value, producer, 0, stored, size_of(source.graph.type(value).element), source.bytes[value],
+         source.producer(value).is_constant ? source.constant_bytes : 0, source.outgrows_inputs[value]});
   };
   for (int m = 0; m < nodes.size(); ++m) {
     TileGraph::Member member{.node = nodes[m], .primitive = &source.primitives[nodes[m]]};

@@ -235,7 +235,8 @@ class Chooser {
     for (int side = 0; side < 2; ++side) {
       std::optional<Filtering> found = match_filtering(*compute, factors[side], factors[1 - side]);
       if (!found || constants_.cover(found->image)) continue;
-      if (where_ == Winograd::wherever_possible || gains(graph_, *compute, *found, constants_.cover(found->filter)))
+      if (where_ == Winograd::wherever_possible ||
+          gains(graph_, *compute, *found, constants_.cover(found->filter)))
         return found;
     }
     return std::nullopt;
@@ -266,15 +267,16 @@ std::optional<Graph> with_minimal_filtering(const Graph& graph, Winograd where) 
 
   chooser.reset();
   std::vector<ValueId> taints;
-  Graph result = transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
-    if (!chooser) chooser.emplace(target, where);
-    const std::optional<Filtering> filtering = chooser->filtering_of(operation);
-    if (!filtering) return target.add(std::move(operation));
-    const Rewriter rewriter(target, std::get<Compute>(operation), *filtering);
-    const Tensor tiled = rewriter.tiled_result();
-    taints.push_back(taint_of(tiled).id());
-    return {rewriter.in_original_shape(tiled).id()};
-  });
+  Graph result =
+      transform(graph, [&](Graph& target, const Node&, Operation operation) -> std::vector<ValueId> {
+        if (!chooser) chooser.emplace(target, where);
+        const std::optional<Filtering> filtering = chooser->filtering_of(operation);
+        if (!filtering) return target.add(std::move(operation));
+        const Rewriter rewriter(target, std::get<Compute>(operation), *filtering);
+        const Tensor tiled = rewriter.tiled_result();
+        taints.push_back(taint_of(tiled).id());
+        return {rewriter.in_original_shape(tiled).id()};
+      });
   result.set_label("finite");
   add_output(compute(result, {}, [&](const Axes&) {
     Scalar total;

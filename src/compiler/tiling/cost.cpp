@@ -95,7 +95,8 @@ class Model {
  private:
   Mask symbols_along(Mask axes) const {
     Mask symbols = 0;
-    for (const int axis : Bits{axes}) symbols |= variables_in(group_.axes[axis].extent, Variable::Kind::symbol);
+    for (const int axis : Bits{axes})
+      symbols |= variables_in(group_.axes[axis].extent, Variable::Kind::symbol);
     return symbols;
   }
 

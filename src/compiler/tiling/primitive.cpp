@@ -262,7 +262,8 @@ PrimitiveGraph::PrimitiveGraph(Graph staged, const Machine& machine)
   for (const Output& output : graph.outputs()) is_output[output.value] = true;
   const std::vector<int64_t> symbols = graph.typical_sizes();
   int input_degree = 1;
-  for (const ValueId input : graph.inputs()) input_degree = std::max(input_degree, degree_of(graph.type(input).shape));
+  for (const ValueId input : graph.inputs())
+    input_degree = std::max(input_degree, degree_of(graph.type(input).shape));
   for (ValueId value = 0; value < graph.value_count(); ++value) {
     outgrows_inputs.push_back(degree_of(graph.type(value).shape) > input_degree);
     bytes.push_back(static_cast<double>(byte_count(graph.type(value), symbols)));

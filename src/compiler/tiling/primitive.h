@@ -66,7 +66,7 @@ struct PrimitiveGraph {
   std::vector<std::vector<int>> users;  ///< By value.
   std::vector<bool> is_output;          ///< By value.
   std::vector<double> bytes;            ///< By value, at the typical sizes.
-  std::vector<bool> outgrows_inputs;  ///< By value: it has a higher power of a dynamic size than any input.
+  std::vector<bool> outgrows_inputs;    ///< By value: it has a higher power of a dynamic size than any input.
   double constant_bytes = 0;            ///< Of all the constants that a run reads.
 
   const Primitive& producer(ValueId value) const { return primitives[graph.producer_index(value)]; }

@@ -121,6 +121,7 @@ _ARITHMETIC: dict[Any, _Function] = {
     aten.threshold_backward: lambda gradient, x, threshold: x.less_equal(threshold).select(
         Scalar(0), gradient
     ),
+    aten.true_divide: lambda a, b: a / b,
     aten.trunc: Scalar.trunc,
 }
 
