@@ -20,10 +20,7 @@ AUTOTUNE = {"max_autotune": True, "cpp_wrapper": True, "cpp.enable_concat_linear
 
 
 def with_vitrail(module: nn.Module) -> Any:
-    # The build tree has no entry point to name it by. Imported here to stay out of Inductor's process.
-    from vitrail.torch_backend import backend
-
-    return torch.compile(module, backend=backend, options={"frozen": True}, fullgraph=True, dynamic=False)
+    return torch.compile(module, backend="vitrail", options={"frozen": True}, fullgraph=True, dynamic=False)
 
 
 def with_inductor(options: dict[str, bool], module: nn.Module) -> Any:
