@@ -79,7 +79,6 @@ Scalar gelu_tanh(const Scalar& x) {
 
 Scalar silu(const Scalar& x) { return x * sigmoid(x); }
 Scalar softplus(const Scalar& x) { return maximum(x, 0) + log1p(exp(-abs(x))); }
-Scalar log_sigmoid(const Scalar& x) { return -softplus(-x); }
 Scalar softsign(const Scalar& x) { return x / (1 + abs(x)); }
 
 Scalar mish(const Scalar& x) {

@@ -22,7 +22,6 @@ Scalar gelu_tanh(const Scalar& x);
 Scalar silu(const Scalar& x);
 /// log(1 + e^x), which neither overflows nor loses the negative tail.
 Scalar softplus(const Scalar& x);
-Scalar log_sigmoid(const Scalar& x);
 Scalar softsign(const Scalar& x);
 Scalar mish(const Scalar& x);
 /// slope x + offset, kept between 0 and 1.

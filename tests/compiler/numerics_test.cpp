@@ -27,10 +27,12 @@ HostTensor floats_of_every_size() {
 }
 
 void expect_error_below(Op op, const HostTensor& x,
-                        const std::function<double(double x, double exact)>& bound) {
+                        const std::function<double(double x, double exact)>& bound,
+                        std::optional<double> second_operand = {}) {
   Graph graph;
-  add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}),
-                         [op](const Scalar& e) { return Scalar::apply(op, {e}); }));
+  add_output(elementwise(add_input(graph, "x", {DType::f32, {x.size()}}), [&](const Scalar& e) {
+    return second_operand ? Scalar::apply(op, {e, *second_operand}) : Scalar::apply(op, {e});
+  }));
   const ExactTensor expected = interpret(graph, std::vector{x})[0];
   for (const CompileOptions& options : runnable_targets()) {
     const HostTensor actual = run(graph, {x}, options)[0];
@@ -46,9 +48,14 @@ void expect_error_below(Op op, const HostTensor& x,
 
 TEST(Numerics, FunctionsKeepTheirErrorBound) {
   const HostTensor x = floats_of_every_size();
+  const auto bound = [](double, double exact) { return (4e-7 * exact) + 2e-38; };
   for (const Op op :
-       {Op::exp, Op::expm1, Op::log, Op::log1p, Op::tanh, Op::sigmoid, Op::erf, Op::sin, Op::cos})
-    expect_error_below(op, x, [](double, double exact) { return (4e-7 * exact) + 2e-38; });
+       {Op::exp, Op::expm1, Op::log, Op::log1p, Op::tanh, Op::sigmoid, Op::erf, Op::sin, Op::cos, Op::atan})
+    expect_error_below(op, x, bound);
+  for (const double second : {2.375, -0.125, -3.0, 70000.0, -0.0}) {
+    expect_error_below(Op::pow, x, bound, second);
+    expect_error_below(Op::atan2, x, bound, second);
+  }
   expect_error_below(Op::normal_cdf, x,
                      [](double at, double exact) { return at < -2.5 ? 1e-8 : 1.5e-6 * exact; });
 }

@@ -41,7 +41,6 @@ std::vector<Activation> activations() {
        [](double x) { return x < 0 ? 1.7580993408473766 * std::expm1(x) : 1.0507009873554805 * x; }},
       {"silu", silu(u), [](double x) { return x / (1 + std::exp(-x)); }},
       {"softplus", softplus(u), [](double x) { return std::log1p(std::exp(x)); }},
-      {"log_sigmoid", log_sigmoid(u), [](double x) { return -std::log1p(std::exp(-x)); }},
       {"softsign", softsign(u), [](double x) { return x / (1 + std::abs(x)); }},
       {"mish", mish(u), [](double x) { return x * std::tanh(std::log1p(std::exp(x))); }},
       {"hard_sigmoid", hard_sigmoid(u, 0.25), [](double x) { return std::clamp((x / 4) + 0.5, 0.0, 1.0); }},

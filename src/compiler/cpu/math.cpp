@@ -97,6 +97,65 @@ class Math {
   Value* sine(Value* x) { return flip_sign(turned_sine(abs(x), 0), ir_.CreateBitCast(x, integer_)); }
   Value* cosine(Value* x) { return turned_sine(x, 1); }
 
+  /// Whether the larger of the two is zero, nearly infinite or NaN, which `angle` does not take.
+  Value* has_no_plain_angle(Value* y, Value* x) {
+    Value* size = ir_.CreateFAdd(abs(x), abs(y));
+    return ir_.CreateOr(ir_.CreateFCmpUEQ(size, number(0)), ir_.CreateFCmpOGT(size, number(0x1p126)));
+  }
+
+  Value* angle(Value* y, Value* x) {
+    constexpr double pi = std::numbers::pi;
+    Value* is_steep = ir_.CreateFCmpOGT(abs(y), abs(x));
+    Value* low = ir_.CreateSelect(is_steep, abs(x), abs(y));
+    Value* high = ir_.CreateSelect(is_steep, abs(y), abs(x));
+    // Past a sixteenth of a turn, the angle is measured from the diagonal.
+    Value* turns = ir_.CreateFCmpOGT(low, ir_.CreateFMul(high, number(std::numbers::sqrt2 - 1)));
+    Value* t = ir_.CreateFDiv(ir_.CreateSelect(turns, ir_.CreateFSub(low, high), low),
+                              ir_.CreateSelect(turns, ir_.CreateFAdd(low, high), high));
+    Value* series = polynomial(ir_.CreateFMul(t, t), {1, -1.0 / 3, 1.0 / 5, -1.0 / 7, 1.0 / 9, -1.0 / 11,
+                                                      1.0 / 13, -1.0 / 15, 1.0 / 17});
+    Value* result = fma(t, series, ir_.CreateSelect(turns, number(pi / 4), number(0)));
+    result = ir_.CreateSelect(is_steep, ir_.CreateFSub(number(pi / 2), result), result);
+    result = ir_.CreateSelect(ir_.CreateFCmpOLT(x, number(0)), ir_.CreateFSub(number(pi), result), result);
+    return with_sign_of(y, result);
+  }
+
+  /// Whether `power` does not take them. It takes finite numbers with a positive base, or +0 to a positive
+  /// power.
+  Value* has_no_plain_power(Value* x, Value* y) {
+    Value* vanishes =
+        ir_.CreateAnd(ir_.CreateIsNull(ir_.CreateBitCast(x, integer_)), ir_.CreateFCmpOGT(y, number(0)));
+    Value* is_finite = ir_.CreateFCmpOLT(ir_.CreateFAdd(x, abs(y)), number(infinity));
+    return ir_.CreateNot(ir_.CreateAnd(is_finite, ir_.CreateOr(ir_.CreateFCmpOGT(x, number(0)), vanishes)));
+  }
+
+  /// In f64, since the exponent magnifies the error of the logarithm.
+  Value* power(Value* x, Value* y) {
+    constexpr std::uint64_t root_of_half = 0x3fe6a09e667f3bcd;
+    llvm::Type* wide = real_->getWithNewType(ir_.getDoubleTy());
+    llvm::Type* word = real_->getWithNewType(ir_.getInt64Ty());
+    Math doubles(ir_, wide);
+    Value* bits = ir_.CreateBitCast(ir_.CreateFPExt(x, wide), word);
+    Value* e = ir_.CreateAShr(ir_.CreateSub(bits, llvm::ConstantInt::get(word, root_of_half)), 52);
+    Value* m = ir_.CreateBitCast(ir_.CreateSub(bits, ir_.CreateShl(e, 52)), wide);
+    Value* s = ir_.CreateFDiv(ir_.CreateFSub(m, doubles.number(1)), ir_.CreateFAdd(m, doubles.number(1)));
+    Value* series =
+        doubles.polynomial(ir_.CreateFMul(s, s), {1, 1.0 / 3, 1.0 / 5, 1.0 / 7, 1.0 / 9, 1.0 / 11, 1.0 / 13},
+                           2 * std::numbers::log2e);
+    Value* log2 = doubles.fma(s, series, ir_.CreateSIToFP(ir_.CreateTrunc(e, integer_), wide));
+    Value* t = doubles.at_most(doubles.at_least(ir_.CreateFMul(ir_.CreateFPExt(y, wide), log2), -200), 200);
+
+    Value* magic = doubles.number((1.5 * 0x1p52) + 1023);
+    Value* shifted = ir_.CreateFAdd(t, magic);
+    Value* r =
+        ir_.CreateFMul(ir_.CreateFSub(t, ir_.CreateFSub(shifted, magic)), doubles.number(std::numbers::ln2));
+    Value* result =
+        ir_.CreateFMul(doubles.polynomial(r, {1, 1, 1.0 / 2, 1.0 / 6, 1.0 / 24, 1.0 / 120, 1.0 / 720,
+                                              1.0 / 5040, 1.0 / 40320, 1.0 / 362880}),
+                       ir_.CreateBitCast(ir_.CreateShl(ir_.CreateBitCast(shifted, word), 52), wide));
+    return ir_.CreateSelect(ir_.CreateFCmpOEQ(x, number(0)), number(0), ir_.CreateFPTrunc(result, real_));
+  }
+
  private:
   Value* number(double value) { return llvm::ConstantFP::get(real_, value); }
   /// Negates the lanes in which `bits` has its top bit set.
@@ -213,11 +272,11 @@ Value* call_library(Emitter& e, Op op, Value* a, Value* b) {
 }
 
 /// `usual`, but for the lanes in `rare`, which the library computes.
-Value* with_rare_lanes(Emitter& e, Op op, Value* x, Value* usual, Value* rare) {
-  llvm::AllocaInst* result = e.variable(x->getType());
+Value* with_rare_lanes(Emitter& e, Op op, Value* a, Value* b, Value* usual, Value* rare) {
+  llvm::AllocaInst* result = e.variable(a->getType());
   e.ir.CreateStore(usual, result);
   e.when(width_of(rare) == 0 ? rare : e.ir.CreateOrReduce(rare),
-         [&] { e.ir.CreateStore(e.ir.CreateSelect(rare, call_library(e, op, x, x), usual), result); });
+         [&] { e.ir.CreateStore(e.ir.CreateSelect(rare, call_library(e, op, a, b), usual), result); });
   return e.read(result);
 }
 
@@ -238,7 +297,16 @@ Value* emit_function(Emitter& e, Op op, Value* a, Value* b) {
     case Op::sin:
     case Op::cos: {
       Value* near = op == Op::sin ? math.sine(a) : math.cosine(a);
-      return with_rare_lanes(e, op, a, near, math.is_far(a));
+      return with_rare_lanes(e, op, a, a, near, math.is_far(a));
+    }
+    case Op::atan: return emit_function(e, Op::atan2, a, llvm::ConstantFP::get(a->getType(), 1));
+    case Op::atan2: {
+      Value* plain = math.angle(a, b);
+      return with_rare_lanes(e, op, a, b, plain, math.has_no_plain_angle(a, b));
+    }
+    case Op::pow: {
+      Value* plain = math.power(a, b);
+      return with_rare_lanes(e, op, a, b, plain, math.has_no_plain_power(a, b));
     }
     default: return call_library(e, op, a, b);
   }

@@ -34,7 +34,10 @@ double instruction_count(Op op) {
     case Op::tanh:
     case Op::sigmoid: return 24;
     case Op::log1p:
+    case Op::atan:
+    case Op::atan2:
     case Op::erf: return 36;
+    case Op::pow:
     case Op::quotient:
     case Op::remainder: return 100;
     // The other functions are a call for each lane.
