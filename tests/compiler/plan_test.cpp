@@ -124,6 +124,18 @@ TEST(Memory, TheArenaDoesNotGrowWithDepthAndEqualLayersShareCode) {
             draft_plan(perceptron(4, 2048, 256), options).kernels.size());
 }
 
+TEST(Memory, AScatterIntoAnOutputNeedsNoSecondTable) {
+  Random random(2);
+  Graph graph;
+  const Tensor rows = add_input(graph, "rows", {DType::i64, {7}});
+  const auto add_rows = [&](const Tensor& base) {
+    return add_node(graph, Scatter{base.id(), rows.id(), matrix(graph, 7, 64).id()})[0];
+  };
+  add_output(add_rows(add_rows(full(graph, {500, 64}, 1))));
+  EXPECT_EQ(arena_bytes(graph, described()), 0);
+  expect_agreement(graph, random_arguments(random, graph), uncached());
+}
+
 TEST(Memory, UpdatesThatReadEachOtherSeeTheOldValues) {
   Random random(1);
   Graph graph;

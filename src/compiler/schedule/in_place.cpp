@@ -4,6 +4,12 @@
 
 namespace vitrail {
 
+bool can_scatter_in_place(const Graph& graph, const Scatter& scatter) {
+  const auto* base = std::get_if<Compute>(&graph.producer(scatter.base).operation);
+  return scatter.updates != scatter.base && scatter.rows != scatter.base &&
+         (base == nullptr || !base->packing);
+}
+
 bool can_overwrite(const PrimitiveGraph& source, const TileGraph& group, int result, int operand) {
   const TileGraph::Tensor& old_value = group.tensors[operand];
   const int writer = group.tensors[result].producer;
@@ -13,7 +19,7 @@ bool can_overwrite(const PrimitiveGraph& source, const TileGraph& group, int res
   if (source.primitives[source.graph.producer_index(old_value.value)].compute.packing) return false;
   if (primitive.kind == Primitive::Kind::scatter) {
     const auto& scatter = std::get<Scatter>(source.graph.nodes()[member.node].operation);
-    return scatter.base == old_value.value && scatter.updates != scatter.base && scatter.rows != scatter.base;
+    return scatter.base == old_value.value && can_scatter_in_place(source.graph, scatter);
   }
   if (primitive.kind != Primitive::Kind::sweep || primitive.reduces() || !member.distinct) return false;
 

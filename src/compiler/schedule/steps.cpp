@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "compiler/fusion/propagate.h"
@@ -55,6 +56,7 @@ class StepPlanner {
         job.storage_of[output.value] = add_storage({Storage::Kind::output, returned++});
       }
     }
+    start_scatters_in_outputs(job);
     last_reader_.assign(graph.value_count(), -1);
     for (int index = 0; index < groups.size(); ++index) {
       for (const int node : groups[index]) {
@@ -95,6 +97,20 @@ class StepPlanner {
     return static_cast<int>(histories_.size()) - 1;
   }
 
+  /// The base of a scatter that gives an output is computed in that output's place, and so is not copied.
+  static void start_scatters_in_outputs(Job& job) {
+    const PrimitiveGraph& source = job.source;
+    for (const Node& node : source.graph.nodes() | std::views::reverse) {
+      const auto* scatter = std::get_if<Scatter>(&node.operation);
+      if (scatter == nullptr || job.storage_of[scatter->base] >= 0 || source.is_output[scatter->base])
+        continue;
+      if (source.users[scatter->base].size() == 1 && !source.producer(scatter->base).is_constant &&
+          can_scatter_in_place(source.graph, *scatter)) {
+        job.storage_of[scatter->base] = job.storage_of[node.results[0]];
+      }
+    }
+  }
+
   /// What is computed from constants and read by each run becomes a further input. Returns those storages.
   std::vector<int> place_folded_values(Job& job) {
     const PrimitiveGraph& source = job.source;
@@ -125,7 +141,12 @@ class StepPlanner {
     std::vector<ValueId> taken;
     for (int result = 0; result < group.tensors.size(); ++result) {
       const TileGraph::Tensor& tensor = group.tensors[result];
-      if (tensor.producer < 0 || !tensor.stored || job.storage_of[tensor.value] >= 0) continue;
+      if (tensor.producer < 0 || !tensor.stored) continue;
+      if (const int home = job.storage_of[tensor.value]; home >= 0) {
+        const auto* scatter = std::get_if<Scatter>(&job.source.graph.producer(tensor.value).operation);
+        if (scatter != nullptr && job.storage_of[scatter->base] == home) in_place |= bit(tensor.producer);
+        continue;
+      }
       const auto try_over = [&](ValueId old_value) {
         const int operand = group.tensor_of(old_value);
         if (job.storage_of[tensor.value] >= 0 || last_reader_[old_value] > position ||
