@@ -51,7 +51,7 @@ Shape Call::sizes(int position) const {
     const std::optional<Index> size = as_size(element);
     if (!size)
       reject("its input {} holds {}, which overflows a size or is no whole number", position,
-             element.value());
+             fixed(element, assume).value());
     sizes.push_back(*size);
   }
   return sizes;

@@ -24,10 +24,10 @@ struct Session {
 /// One node, as its operator's rule sees it. Whatever is missing, or has the wrong form, is rejected.
 class Call {
  public:
-  Call(const FlatNode& node, Tensors inputs, const Session& session)
+  Call(const FlatNode& node, Tensors inputs, const Session& session, int version)
       : graph(session.graph),
         assume(session.assume),
-        opset(node.opset),
+        opset(version),
         node_(node),
         inputs_(std::move(inputs)),
         session_(session) {}
@@ -39,6 +39,7 @@ class Call {
   Tensor optional_input(int position) const { return has(position) ? inputs_[position] : Tensor(); }
   /// All of them, and at least one.
   Tensors inputs() const;
+  int input_count() const { return static_cast<int>(inputs_.size()); }
   int output_count() const { return static_cast<int>(node_.outputs.size()); }
   bool wants(int output) const { return output < output_count() && node_.outputs[output] != absent; }
 
@@ -87,6 +88,11 @@ class Call {
   /// A list that was the attribute `name`, and is the input at `position` from opset `since`. Empty if
   /// absent.
   std::vector<int64_t> list(std::string_view name, int position, int since) const;
+
+  /// This node's attributes with other inputs, for the rule of another operator in opset `version`.
+  Call with_inputs(Tensors inputs, int version) const {
+    return {node_, std::move(inputs), session_, version};
+  }
 
   bool has_body(std::string_view name) const;
   Tensors import_body(std::string_view name, const Tensors& arguments = {}) const;

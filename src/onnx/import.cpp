@@ -83,7 +83,7 @@ class Importer {
     graph_.set_label(node.name);
     Tensors inputs;
     for (const Slot input : node.inputs) inputs.push_back(value(input));
-    const Call call(node, std::move(inputs), session_);
+    const Call call(node, std::move(inputs), session_, node.opset);
     const int first_new_value = graph_.value_count();
     const Results returned = node.op->rule(call);
     const auto* single = std::get_if<Tensor>(&returned);
@@ -121,24 +121,11 @@ Imported import_dynamic(const FlatGraph& flat, const Signature& signature,
 
 Imported import_model(const Model& model, std::span<const HostTensor> examples, Sizes sizes) {
   const Signature signature = signature_for(model.inputs(), examples, sizes);
-  // TEMP1
-  static thread_local bool inner = false;
-  if (getenv("DYN") && !inner && sizes == Sizes::fixed) {
-    inner = true;
-    struct R {
-      ~R() { inner = false; }
-    } r;
-    return import_model(model, examples, Sizes::dynamic);
-  }
-  // TEMP2
   if (signature.symbols.empty()) return Importer(model.graph(), signature, examples).run();
   try {
     return import_dynamic(model.graph(), signature, examples);
-  } catch (const UserError& error) {
-    // TEMP1
-    if (getenv("DYN")) fprintf(stderr, "FALLBACK %s\n", error.what());
-    // TEMP2
-    //  Either an operator needs numbers where it was given symbols, or the error reads better with them.
+  } catch (const UserError&) {
+    // Either an operator needs numbers where it was given symbols, or the error reads better with them.
     return import_model(model, examples, Sizes::fixed);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "graph/rewrite.h"
 #include "graph/tensor.h"
+#include "onnx/fraction.h"
 #include "support/error.h"
 
 namespace vitrail::onnx {
@@ -15,6 +16,17 @@ bool is_constant(const Scalar& x) { return x.op() == Op::constant; }
 /// A constant holds an f32 as a double, and a kernel would round it.
 Scalar rounded_constant(double value, DType type) {
   return Scalar::constant(type == DType::f32 ? static_cast<float>(value) : value, type);
+}
+
+/// Of a whole number that is divided or multiplied by a constant, as floats.
+std::optional<Fraction> as_fraction(const Scalar& x) {
+  if ((x.op() != Op::divide && x.op() != Op::multiply) || !is_float(x.type())) return std::nullopt;
+  const bool swaps = x.op() == Op::multiply && is_constant(x.operand(0));
+  const std::optional<Index> size = as_size(x.operand(swaps ? 1 : 0));
+  const Scalar& factor = x.operand(swaps ? 0 : 1);
+  if (!size || !is_constant(factor)) return std::nullopt;
+  return x.op() == Op::divide ? Fraction::quotient(*size, factor.value())
+                              : Fraction::product(*size, factor.value());
 }
 
 /// Every point of the extents, in row-major order.
@@ -81,11 +93,17 @@ class Evaluator {
       default: break;
     }
     if (const std::optional<Scalar> result = of_sizes(x)) return *result;
-    std::vector<Scalar> operands;
-    for (const Scalar& operand : x.operands()) operands.push_back(fixed(operand, assume_));
-    const Scalar result = x.with_operands(operands);
-    ensure(is_constant(result), "an operation on constants is a constant");
-    return settled(result);
+    if (const std::optional<Scalar> result = of_fraction(x)) return *result;
+    return as_fraction(x) ? x : fixed(x, assume_);
+  }
+
+  /// Exporters write a rounded quotient of sizes in floats.
+  std::optional<Scalar> of_fraction(const Scalar& x) {
+    const bool rounds = x.op() == Op::floor || x.op() == Op::ceil || x.op() == Op::trunc ||
+                        (x.op() == Op::cast && (x.type() == DType::i64 || x.type() == DType::i32));
+    const std::optional<Fraction> fraction = rounds ? as_fraction(x.operand(0)) : std::nullopt;
+    if (!fraction || !fraction->rounds_exactly(assume_)) return std::nullopt;
+    return typed(x.op() == Op::ceil ? fraction->ceil() : fraction->floor(), x.type());
   }
 
   Scalar load(const Scalar& x) {
@@ -197,7 +215,9 @@ KnownTensor KnownTensor::from(const ExactTensor& tensor) {
 }
 
 std::optional<Index> as_size(const Scalar& element) {
-  if (!is_constant(element)) return element.op() == Op::cast ? element.operand(0).index() : element.index();
+  if (element.op() == Op::index) return element.index();
+  if (element.op() == Op::cast && element.operand(0).op() == Op::index) return element.operand(0).index();
+  if (!is_constant(element)) return std::nullopt;
   const double value = element.value();
   if (value != std::trunc(value) || std::abs(value) > static_cast<double>(largest_size)) return std::nullopt;
   return static_cast<int64_t>(value);
@@ -205,7 +225,12 @@ std::optional<Index> as_size(const Scalar& element) {
 
 Scalar fixed(const Scalar& element, Assumptions& assume) {
   if (is_constant(element)) return element;
-  return cast(Scalar::integer(assume.fix(*as_size(element)), DType::i64), element.type());
+  if (element.op() == Op::index) return Scalar::integer(assume.fix(element.index()), DType::i64);
+  std::vector<Scalar> operands;
+  for (const Scalar& operand : element.operands()) operands.push_back(fixed(operand, assume));
+  const Scalar result = element.with_operands(operands);
+  ensure(is_constant(result), "an operation on constants is a constant");
+  return result.type() == DType::f32 ? rounded_constant(result.value(), result.type()) : result;
 }
 
 std::vector<KnownTensor> evaluate_known(const Graph& graph, const std::vector<KnownTensor>& inputs,

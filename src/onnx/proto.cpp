@@ -37,7 +37,7 @@ Dimension parse_dimension(Message message) {
   }
   // Some exporters write an unknown size in these ways.
   if (dimension.size.value_or(0) < 0) dimension.size.reset();
-  if (dimension.name == "?" || dimension.name == "None") dimension.name.clear();
+  if (dimension.name == "?" || dimension.name == "None" || dimension.name == "-1") dimension.name.clear();
   return dimension;
 }
 

@@ -159,7 +159,7 @@ def test_an_index_out_of_range_names_its_node(node):
 
 
 def test_a_constant_index_out_of_range_is_found_at_once():
-    with refused(r'node "subject" \(Gather\): the index 2.* is out of range'):
+    with refused(r'node "subject" \(Gather\): the index 2 is out of range'):
         vitrail.compile(single_node("Gather", 18, [X, ints(0, 2)]))
 
 

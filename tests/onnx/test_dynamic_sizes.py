@@ -148,3 +148,49 @@ def test_bert_at_every_length_generates_code_at_most_three_times(tmp_path):
     assert program.compilations <= 3
     with pytest.raises(vitrail.UserError, match="node"):
         program(*padded_tokens(1, 513))
+
+
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil", "Identity"])
+@pytest.mark.parametrize(
+    ("op", "number", "symbolic"), [("Div", 7, True), ("Mul", 1.5, True), ("Mul", 0.7, False)]
+)
+def test_a_size_that_is_scaled_in_floats_and_rounded(op, number, symbolic, rounding):
+    model = parse(
+        f"""(float[n] x) => (float[?] y) {{
+        shape = Shape(x)
+        real = Cast<to = 1>(shape)
+        scaled = {op}(real, number)
+        rounded = {rounding}(scaled)
+        whole = Cast<to = 7>(rounded)
+        y = ConstantOfShape(whole)
+    }}""",
+        number=np.float32(number),
+    )
+    program = assert_agrees_with_peer(model, *calls(*[(n,) for n in (9, 10, 13, 14, 15, 20, 21)]))
+    assert program.compilations == (2 if symbolic else 7)
+
+
+def test_a_resize_by_one_and_a_half_serves_every_size():
+    model = parse(
+        '(float[1, 2, h, w] x) => (y) { y = Resize<mode = "linear">(x, , scales) }',
+        scales=np.float32([1, 1, 1.5, 0.75]),
+    )
+    program = assert_agrees_with_peer(model, *calls(*[(1, 2, n, n + 3) for n in range(5, 10)]))
+    assert program.compilations == 2
+
+
+@pytest.mark.parametrize("equation", ["bik,bjk->bij", "...ik, ...jk -> ...ij"])
+def test_an_einsum_of_dimensions_without_names_serves_every_size(equation):
+    model = parse(
+        f'(float[?, ?, ?] x, float[?, ?, ?] z) => (y) {{ y = Einsum<equation = "{equation}">(x, z) }}'
+    )
+    sizes = [{"x": normal(n, 3, n + 1), "z": normal(n, n + 2, n + 1)} for n in range(2, 6)]
+    assert assert_agrees_with_peer(model, *sizes).compilations == 2
+
+
+@pytest.mark.parametrize("name", ["?", "None", "-1"])
+def test_a_placeholder_is_no_name(name):
+    model = parse("(float[a, b] x) => (y) { y = Relu(x) }")
+    for dimension in model.graph.input[0].type.tensor_type.shape.dim:
+        dimension.dim_param = name
+    assert_agrees_with_peer(model, *calls((2, 3)))

@@ -27,7 +27,8 @@ Tensor gather_along(const Call& call) {
     const Index index = as_size(element).value_or(largest_size);
     positions.push_back(call.assume.at_least(index, 0) ? index : index + x.size(dim));
     if (!call.assume.at_least(positions.back(), 0) || call.assume.at_least(positions.back(), x.size(dim)))
-      reject("the index {} is out of range for axis {} of {}", to_string(element), dim, to_string(x.type()));
+      reject("the index {} is out of range for axis {} of {}", fixed(element, call.assume).integer_value(),
+             dim, to_string(x.type()));
   }
   if (positions.size() == 1) {
     Shape shape = x.shape();

@@ -1,5 +1,8 @@
 #include "onnx/operators/product.h"
 
+#include <map>
+#include <ranges>
+
 #include "graph/print.h"
 #include "onnx/operators/operands.h"
 #include "ops/determinant.h"
@@ -39,9 +42,39 @@ Tensor general_product(const Call& call) {
              [&](const Scalars& x) { return addend ? (x[0] * alpha) + (x[1] * beta) : x[0] * alpha; });
 }
 
+/// Gives one form to the sizes that share a label. The library rejects an equation that does not fit.
+Tensors conformed_by_label(const Call& call, std::string equation) {
+  std::erase(equation, ' ');
+  Tensors operands = call.inputs();
+  std::map<int, Index> sizes;  // By letter, or by a negative position from the end of the ellipsis.
+  auto operand = operands.begin();
+  for (const auto term : std::views::split(std::string_view(equation).substr(0, equation.find("->")), ',')) {
+    if (operand == operands.end()) break;
+    std::vector<int> labels(term.begin(), term.end());
+    const auto dots = std::ranges::find(labels, '.') - labels.begin();
+    const bool has_ellipsis = std::erase(labels, '.') > 0;
+    for (int label = -1; has_ellipsis && labels.size() < operand->rank(); --label)
+      labels.insert(labels.begin() + dots, label);
+    Shape shape = operand->shape();
+    for (std::size_t dim = 0; dim < std::min(labels.size(), shape.size()); ++dim) {
+      if (shape[dim] == 1) continue;
+      const Index& first = sizes.try_emplace(labels[dim], shape[dim]).first->second;
+      if (call.assume.equal(first, shape[dim])) {
+        shape[dim] = first;
+      } else if (call.assume.equal(shape[dim], 1)) {
+        shape[dim] = 1;
+      }
+    }
+    *operand = conform(call, *operand, shape);
+    ++operand;
+  }
+  return operands;
+}
+
 Tensor contraction(const Call& call) {
   common_element(call.inputs());
-  return einsum(call.text("equation"), call.inputs());
+  const std::string equation = call.text("equation");
+  return einsum(equation, conformed_by_label(call, equation));
 }
 
 /// Each row of the input times the matrices that its indices choose.

@@ -4,6 +4,7 @@
 #include "onnx/operators/operands.h"
 #include "onnx/operators/product.h"
 #include "ops/reduction.h"
+#include "ops/views.h"
 
 namespace vitrail::onnx {
 namespace {
@@ -114,14 +115,41 @@ Tensor quantized_convolution(const Call& call) {
   return requantized(call, sums, 0, 1);
 }
 
+/// ONNX Runtime's Gemm of bytes. Without a scale for the result, that is f32.
+Tensor quantized_general_product(const Call& call) {
+  const auto matrix = [&](int position, std::string_view flag) {
+    return call.flag(flag) ? transpose(call.input(position, 2), {1, 0}) : call.input(position, 2);
+  };
+  Tensor sums = centred_product(call, matrix(0, "transA"), call.optional_input(2), matrix(3, "transB"),
+                                call.optional_input(5));
+  if (call.has(6)) {
+    const Tensor bias = broadcastable(call, call.input(6), sums.shape());
+    sums =
+        map(call, {sums, bias}, common_element({sums, bias}), [](const Scalars& y) { return y[0] + y[1]; });
+  }
+  const Tensors factors{sums, as_scalar(call, floats(call.input(1))),
+                        along(call, floats(call.input(4)), sums, -1)};
+  const Tensor result = map(call, factors, DType::f32,
+                            [&](const Scalars& y) { return y[0] * (y[1] * y[2] * call.real("alpha", 1)); });
+  if (!call.has(7)) return result;
+  const Tensor zero = bytes(as_scalar(call, call.input(8)));
+  return quantize(result, as_scalar(call, floats(call.input(7))), zero, zero.element());
+}
+
 }  // namespace
 
 OperatorRows quantization_rows() {
   return {
-      {"QuantizeLinear", 10, quantize_linear},          {"DequantizeLinear", 10, dequantize_linear},
-      {"DynamicQuantizeLinear", 11, quantize_to_range}, {"MatMulInteger", 10, integer_product},
-      {"ConvInteger", 10, integer_convolution},         {"QLinearMatMul", 10, quantized_product},
+      {"QuantizeLinear", 10, quantize_linear},
+      {"DequantizeLinear", 10, dequantize_linear},
+      {"DynamicQuantizeLinear", 11, quantize_to_range},
+      {"MatMulInteger", 10, integer_product},
+      {"ConvInteger", 10, integer_convolution},
+      {"QLinearMatMul", 10, quantized_product},
       {"QLinearConv", 10, quantized_convolution},
+      {"com.microsoft.QuantizeLinear", 1, quantize_linear},
+      {"com.microsoft.DequantizeLinear", 1, dequantize_linear},
+      {"com.microsoft.QGemm", 1, quantized_general_product},
   };
 }
 

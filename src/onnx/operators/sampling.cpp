@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "graph/print.h"
+#include "onnx/fraction.h"
 #include "onnx/operators/operands.h"
 #include "onnx/operators/window.h"
 #include "ops/grid_sample.h"
@@ -43,14 +44,14 @@ ResizeSettings resize_settings(const Call& call) {
   };
 }
 
-/// A size stays symbolic under a whole scale, and under one over a whole number.
+/// A size stays symbolic under a whole scale, and under one with few binary digits.
 Index scaled_size(Assumptions& assume, const Index& size, double scale) {
   if (!(scale > 0 && scale * static_cast<double>(std::max<int64_t>(assume.example(size), 1)) <
                          static_cast<double>(largest_size)))
     reject("the scale {} is not positive, or overflows", scale);
   if (scale == std::floor(scale)) return size * static_cast<int64_t>(scale);
-  if (int exponent = 0; std::frexp(scale, &exponent) == 0.5 && exponent > -32)
-    return size / static_cast<int64_t>(1 / scale);
+  const std::optional<Fraction> fraction = Fraction::product(size, scale);
+  if (fraction && fraction->rounds_exactly(assume)) return fraction->floor();
   return static_cast<int64_t>(static_cast<float>(scale) * static_cast<float>(assume.fix(size)));
 }
 

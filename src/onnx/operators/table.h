@@ -32,6 +32,7 @@ OperatorRows indexing_rows();
 OperatorRows normalization_rows();
 OperatorRows packing_rows();
 OperatorRows product_rows();
+OperatorRows qlinear_rows();
 OperatorRows quantization_rows();
 OperatorRows reduction_rows();
 OperatorRows sampling_rows();
