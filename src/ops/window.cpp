@@ -14,7 +14,8 @@ namespace {
 constexpr int64_t max_step = int64_t{1} << 24U;
 
 template <class T>
-std::vector<T> written_out(std::string_view what, const std::vector<T>& list, std::size_t rank, T fallback) {
+std::vector<T> written_out(std::string_view what, const std::vector<T>& list, std::size_t rank,
+                           const T& fallback) {
   if (list.size() == rank) return list;
   if (list.size() > 1) reject("a window of {} dimensions cannot have {} {}", rank, list.size(), what);
   return std::vector<T>(rank, list.empty() ? fallback : list[0]);

@@ -85,6 +85,21 @@ TEST_P(Convolution, TransposedMatchesItsDefinition) {
 INSTANTIATE_TEST_SUITE_P(Geometries, Convolution, ::testing::ValuesIn(geometries()),
                          ::testing::PrintToStringParamName());
 
+TEST(Convolutions, FewChannelsFillWholeGroups) {
+  Random random(5);
+  for (const DType type : {DType::f32, DType::bf16, DType::i8}) {
+    for (const int64_t channels : {2, 3, 5}) {
+      Graph graph;
+      const Index width = graph.add_symbol({"width", 20});
+      const Tensor x = add_input(graph, "x", {type, {2, channels, 9, width}});
+      const Tensor weight = add_constant(graph, "w", random_tensor(random, type, {20, channels, 3, 5}, 3));
+      add_output(convolution(x, weight, {}, {{{2, 1}, {1, channels - 1}, {1, 8}, {0, 8}}}));
+      for (const CompileOptions& options : {uncached(), with_tiny_caches(uncached())})
+        expect_agreement(graph, random_arguments(random, graph, {19}), options);
+    }
+  }
+}
+
 TEST(Convolutions, SumIntegersInI32) {
   expect_values({{{200, 255, 100}, Sizes{1, 1, 3}, DType::u8}, {{127, -128}, Sizes{1, 1, 2}, DType::i8}},
                 [](const Tensors& x) { return convolution(x[0], x[1]); },

@@ -8,6 +8,22 @@
 #include "graph/tensor.h"
 
 namespace vitrail {
+namespace {
+
+/// With the entry at `dim` moved to the end.
+std::vector<Index> rotated(std::vector<Index> list, int dim) {
+  std::rotate(list.begin() + dim, list.begin() + dim + 1, list.end());
+  return list;
+}
+
+/// The axes of a rotated copy, in the order of the original's dimensions.
+Axes unrotated_axes(int rank, int dim) {
+  Axes axes = axis_range(0, rank);
+  std::rotate(axes.begin() + dim, axes.end() - 1, axes.end());
+  return axes;
+}
+
+}  // namespace
 
 ValueId Copier::add(Compute copy) {
   const auto [entry, added] = known_.try_emplace(digest_of(copy));
@@ -37,19 +53,31 @@ bool Copier::mark_transposing(Compute& copy) const {
 
 Scalar Copier::with_dimension_last(const Scalar& load, int dim, DType type) {
   const Tensor source(graph_, load.access().value);
-  const auto rotated = [dim](std::vector<Index> list) {
-    std::rotate(list.begin() + dim, list.begin() + dim + 1, list.end());
-    return list;
-  };
-  Axes indices = axis_range(0, source.rank());
-  std::rotate(indices.begin() + dim, indices.end() - 1, indices.end());
-  Compute copy{rotated(source.shape()), source.rank(), {}};
-  copy.terms = {simplify(cast(source.at(indices), type), copy.extents)};
+  Compute copy{rotated(source.shape(), dim), source.rank(), {}};
+  copy.terms = {simplify(cast(source.at(unrotated_axes(source.rank(), dim)), type), copy.extents)};
   if (dim != source.rank() - 1) mark_transposing(copy);
-  return Scalar::load({add(std::move(copy)), rotated(load.access().indices), load.access().valid}, type);
+  return Scalar::load({add(std::move(copy)), rotated(load.access().indices, dim), load.access().valid}, type);
 }
 
 std::optional<Scalar> Copier::padded(const Scalar& load, const Shape& extents, DType type) {
+  std::optional<Padded> made = padded_copy(load, extents, type);
+  if (!made) return std::nullopt;
+  return Scalar::load({add(std::move(made->copy)), made->indices}, type);
+}
+
+std::optional<Scalar> Copier::padded_in_groups(const Scalar& load, const Shape& extents, int dim,
+                                               const DotInstruction& dot) {
+  std::optional<Padded> made = padded_copy(load, extents, dot.broadcast);
+  if (!made) return std::nullopt;
+  Compute& copy = made->copy;
+  copy.extents = rotated(copy.extents, dim);
+  copy.terms = {compose(copy.terms[0], unrotated_axes(copy.rank, dim))};
+  copy.packing = {0, dot.group};
+  return Scalar::load({add(std::move(copy)), rotated(made->indices, dim)}, dot.broadcast);
+}
+
+std::optional<Copier::Padded> Copier::padded_copy(const Scalar& load, const Shape& extents,
+                                                  DType type) const {
   const Access& access = load.access();
   const Tensor source(graph_, access.value);
   Compute copy{{}, source.rank(), {}};
@@ -70,7 +98,7 @@ std::optional<Scalar> Copier::padded(const Scalar& load, const Shape& extents, D
   }
   if (!unexplained.empty()) return std::nullopt;
   copy.terms = {cast(source.at(from_source, valid), type)};
-  return Scalar::load({add(std::move(copy)), from_copy}, type);
+  return Padded{std::move(copy), std::move(from_copy)};
 }
 
 }  // namespace vitrail

@@ -110,6 +110,7 @@ class Stager {
 
   /// Windows overlap, so packing them would multiply the data. They are read where they lie: along the
   /// channels, with padding as rows of zeros, or from a padded copy if there are too few channels.
+  /// That has its channels last, if it has any, so that they lengthen the run along the taps.
   std::optional<Left> windows_in_place(const ProductForm& form, Mask windows, const DotInstruction& best) {
     Scalar load = form.left;
     for (const Index& condition : load.access().valid) windows |= axes_in(condition);
@@ -123,6 +124,14 @@ class Stager {
       if (!is_unit(load, channel) || load.type() != dot.broadcast)
         load = copier_.with_dimension_last(load, dim, dot.broadcast);
       return Left{load, channel, dot};
+    }
+    const bool runs_are_short = size(bit(run_axis(load, form.depth_axes, 1))) < 2 * shortest_run;
+    if (channel >= 0 && extents_[channel].is_constant() && runs_are_short) {
+      const int dim = dimension_with(load, channel);
+      const std::optional<Scalar> grouped = dim >= 0 && load.access().indices[dim] == Index::axis(channel)
+                                                ? copier_.padded_in_groups(load, extents_, dim, best)
+                                                : std::nullopt;
+      if (grouped) return Left{*grouped, channel, best};
     }
     const std::optional<Scalar> whole =
         load.access().valid.empty() && load.type() == sum ? load : copier_.padded(load, extents_, sum);
