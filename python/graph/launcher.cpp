@@ -1,8 +1,10 @@
 #include <fmt/format.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
 
 #include <algorithm>
+#include <set>
 
 #include "api/target.h"
 #include "bindings.h"
@@ -40,6 +42,29 @@ bool lies_as(const TorchTensor& tensor, const Shape& strides, const Bindings& bi
   return tensor.data() != nullptr;
 }
 
+/// Copies each argument that shares memory with one that is overwritten. Dynamo does not compile again when
+/// inputs come to overlap, and the graph reads their old values.
+void separate(std::vector<HostTensor>& arguments, const std::set<std::size_t>& overwritten) {
+  if (overwritten.empty()) return;
+  // Sorted and searched, since an optimiser's step overwrites hundreds.
+  struct Extent {
+    std::byte* begin;
+    std::byte* end;
+  };
+  std::vector<Extent> written;
+  for (const std::size_t position : overwritten) {
+    const std::span<std::byte> bytes = arguments[position].bytes();
+    if (!bytes.empty()) written.push_back({bytes.data(), bytes.data() + bytes.size()});
+  }
+  std::ranges::sort(written, {}, &Extent::end);
+  for (std::size_t position = 0; position < arguments.size(); ++position) {
+    const std::span<std::byte> bytes = arguments[position].bytes();
+    const auto next = std::ranges::upper_bound(written, bytes.data(), {}, &Extent::end);
+    const bool overlaps = next != written.end() && next->begin < bytes.data() + bytes.size();
+    if (overlaps && !overwritten.contains(position)) arguments[position] = arguments[position].clone();
+  }
+}
+
 Program compile(const Graph& graph, const Target& target) {
   const nb::gil_scoped_release released;
   return {with_product_type(graph, target.product_type), target.compile};
@@ -49,14 +74,16 @@ Program compile(const Graph& graph, const Target& target) {
 class Launcher {
  public:
   /// The graph's last input, which `inputs` leaves out, is empty: its dimensions are 0 and then each symbol.
+  /// `overwritten` are positions among `inputs`.
   /// `allocate(shape, strides, dtype)` makes an output. `restride(tensor, strides)` copies an input that does
   /// not lie as it was traced.
   Launcher(const Graph& graph, const Target& target, std::vector<Traced> inputs, std::vector<Traced> outputs,
-           nb::callable allocate, nb::callable restride)
+           std::set<std::size_t> overwritten, nb::callable allocate, nb::callable restride)
       : program_(compile(graph, target)),
         machine_(target.compile.machine),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
+        overwritten_(std::move(overwritten)),
         allocate_(std::move(allocate)),
         restride_(std::move(restride)) {}
 
@@ -101,6 +128,7 @@ class Launcher {
     std::vector<HostTensor> all;
     all.reserve(inputs_.size() + 1);
     for (const nb::handle tensor : tensors) all.push_back(argument(all.size(), tensor, bindings, copies));
+    separate(all, overwritten_);
     all.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
     return all;
   }
@@ -125,6 +153,7 @@ class Launcher {
   Machine machine_;
   std::vector<Traced> inputs_;
   std::vector<Traced> outputs_;
+  std::set<std::size_t> overwritten_;
   nb::callable allocate_;
   nb::callable restride_;
 };
@@ -166,9 +195,9 @@ void bind_launcher(nb::module_& module) {
       },
       "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
   nb::class_<Launcher>(module, "Launcher")
-      .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>, nb::callable,
-                    nb::callable>(),
-           "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "allocate"_a, "restride"_a)
+      .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>,
+                    std::set<std::size_t>, nb::callable, nb::callable>(),
+           "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "overwritten"_a, "allocate"_a, "restride"_a)
       .def("__call__", &Launcher::operator())
       .def("explain", &Launcher::explain);
   nb::class_<Watch>(module, "Watch")

@@ -363,6 +363,7 @@ class Launcher:
         target: Target,
         inputs: Sequence[tuple[_Shape, _Shape, object]],
         outputs: Sequence[tuple[_Shape, _Shape, object]],
+        overwritten: set[int],
         allocate: Callable[..., object],
         restride: Callable[..., object],
     ) -> None: ...

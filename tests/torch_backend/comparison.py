@@ -11,7 +11,7 @@ def compiled(function, dynamic=False, **options):
 
 
 def assert_agree(actual, expected, tolerance=None, least_scale=0):
-    """A float's error is measured against its own size plus a scale: the mean size of its tensor's elements."""
+    """A float's error is measured against its own size plus a scale: the mean size in its tensor."""
     for ours, theirs in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
         if not isinstance(theirs, torch.Tensor):
             assert ours == theirs

@@ -89,10 +89,12 @@ def check_samples(operator, samples, *, values=True):
 
     def function(*tensors):
         given = iter(tensors)
-        return [
+        results = [
             operator(*args, **kwargs)
             for args, kwargs in tree_map_only(torch.Tensor, lambda _: next(given), calls)
         ]
+        # A result that is only a view would be made by PyTorch, and reach no rule.
+        return tree_map_only(torch.Tensor, torch.clone, results)
 
     ours, theirs = ([copy_of(x) for x in tensors_in(calls)] for _ in range(2))
     with whole_upsampling():

@@ -22,13 +22,11 @@ def test_one_line_names_them_and_programs_are_few(observed):
 
 def test_gradients_pass_through(observed):
     def function(x):
-        return torch.linalg.inv(x @ x.t() + torch.eye(4)).tanh()
+        return torch.linalg.inv_ex(x @ x.t() + torch.eye(4)).inverse.tanh()
 
     x = torch.randn(4, 6, requires_grad=True)
     assert_agree(with_gradients(compiled(function), x), with_gradients(function, x))
-    assert observed.messages == left_to_pytorch(
-        "aten._linalg_check_errors.default", "aten.linalg_inv_ex.default"
-    )
+    assert observed.messages == left_to_pytorch("aten.linalg_inv_ex.default")
 
 
 def test_complex_tensors_are_left(observed):
@@ -97,3 +95,22 @@ def test_a_branch_runs_in_pytorch(observed):
     for x in (torch.ones(4), -torch.ones(4)):
         assert_agree(ours(x), function(x))
     assert observed.messages == left_to_pytorch("cond")
+
+
+def test_saved_images_may_be_read_by_pytorch(observed):
+    def function(x, kernel):
+        image = torch.conv2d(x, kernel, padding=1).sigmoid()
+        return torch.conv2d(image.lgamma(), kernel, padding=1).tanh()
+
+    fast, kernel = compiled(function, dynamic=True), (torch.randn(4, 4, 3, 3) / 8).requires_grad_()
+    for shape in [(2, 4, 5, 6), (3, 4, 8, 7)]:
+        x = torch.randn(shape, requires_grad=True)
+        assert_agree(with_gradients(fast, x, kernel), with_gradients(function, x, kernel))
+
+
+def test_keys_may_be_marked_as_dynamic_without_their_values(observed):
+    queries, keys, values = (torch.randn(1, 2, length, 4) for length in (3, 5, 5))
+    torch._dynamo.mark_dynamic(keys, 2)
+    attention = torch.nn.functional.scaled_dot_product_attention
+    result = compiled(lambda *x: attention(*x), dynamic=None)(queries, keys, values)
+    assert_agree(result, attention(queries, keys, values))

@@ -117,3 +117,15 @@ def test_saved_tensors_may_come_back_with_other_strides():
     with torch.autograd.graph.saved_tensors_hooks(lambda x: x, lambda x: x.mT.contiguous().mT):
         actual = with_gradients(compiled(function), *arguments)
     assert_agree(actual, with_gradients(function, *arguments))
+
+
+def test_an_input_may_come_to_overlap_one_that_is_mutated():
+    def function(target, source):
+        target.copy_(source.flip(0) * 2)
+
+    fast, ours = compiled(function), torch.randn(4000)
+    fast(torch.randn(3000), torch.randn(3000))
+    theirs = ours.clone()
+    fast(ours[:3000], ours[1000:])
+    function(theirs[:3000], theirs[1000:])
+    assert_agree(ours, theirs)

@@ -38,7 +38,9 @@ def test_a_convolutional_network_trains_as_in_eager():
 
 def test_a_graph_may_be_kept_for_a_second_backward_pass():
     x = torch.randn(8, 8, requires_grad=True)
-    loss = compiled(lambda x: (x @ x).tanh().square().sum())(x)
+    function = compiled(lambda x: (x @ x).tanh().square().sum())
+    function(x).backward()  # The backward graph is compiled for a call that does not keep it.
+    loss = function(x)
     assert torch.equal(*(torch.autograd.grad(loss, x, retain_graph=True)[0] for _ in range(2)))
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import fx
 from torch._dynamo.backends.common import aot_autograd
+from torch._guards import TracingContext
 
 from vitrail._native import UserError
 from vitrail.torch_backend.assembly import compile_graph
@@ -42,6 +43,9 @@ def backend(
     def forward(graph: fx.GraphModule, inputs: Sequence[Any]) -> _Boxed:
         if settings.frozen:
             _log.warning("Vitrail freezes no weights where gradients are needed; call under torch.no_grad()")
+        # No program overwrites a saved tensor. Donating any would make AOTAutograd refuse `retain_graph`.
+        if metadata := TracingContext.get().fw_metadata:
+            metadata.bw_donated_idxs = []
         return plain(graph, inputs)
 
     def frozen(graph: fx.GraphModule, _inputs: Sequence[Any]) -> _Boxed:

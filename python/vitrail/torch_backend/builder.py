@@ -54,7 +54,9 @@ class ProgramBuilder:
         self._stage = stage
         self._values: dict[fx.Node, Any] = {}
         self._inputs: list[tuple[Layout, _Supplier]] = []
-        self._stored: dict[fx.Node, vt.Tensor] = {}
+        self._stored: dict[fx.Node, tuple[int, vt.Tensor]] = {}
+        """The position among the inputs, and the array, of each tensor that comes from outside."""
+        self._overwritten: set[int] = set()
         self._outputs: dict[fx.Node, Layout] = {}
         self._seed: vt.Tensor | None = None
         self._streams = 0
@@ -92,6 +94,7 @@ class ProgramBuilder:
             host.options.target,
             [(layout.shape, layout.strides, layout.dtype) for layout, _ in self._inputs],
             [(layout.shape, layout.strides, layout.dtype) for layout in self._outputs.values()],
+            self._overwritten,
             _empty_strided_cpu,
             restride,
         )
@@ -162,7 +165,7 @@ class ProgramBuilder:
             )
         else:
             stored = self._add_input(node.name, layout, lambda host: host.value(node))
-            self._stored[node] = stored
+            self._stored[node] = len(self._inputs) - 1, stored
         return layout.read(stored)
 
     def _add_input(self, name: str, layout: Layout, supply: _Supplier) -> vt.Tensor:
@@ -180,5 +183,7 @@ class ProgramBuilder:
         if sharing != [target] or not layout.is_dense or value.shape != layout.shape:
             raise UnsupportedError("a program overwrites only a dense input that it has no other view of")
         updated: vt.Tensor = value.cast(layout.element)
-        vt.add_update(self._stored[target], layout.stored(updated))
+        position, stored = self._stored[target]
+        vt.add_update(stored, layout.stored(updated))
+        self._overwritten.add(position)
         return updated

@@ -10,6 +10,7 @@ from torch._C import DispatchKey
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
 
 from vitrail.torch_backend.lowering import RULES
+from vitrail.torch_backend.unfusing import unfusing
 
 aten = torch.ops.aten
 
@@ -21,11 +22,8 @@ _BEYOND_CORE = [
     aten.addmv,
     aten.as_strided_copy,
     aten.batch_norm_backward,
-    aten.diagonal_scatter,
     aten.dist,
     aten.elu,
-    aten.fmax,
-    aten.fmin,
     aten.narrow_copy,
     aten.native_batch_norm,
     aten.permute_copy,
@@ -45,7 +43,7 @@ _KEPT_WHOLE = [
 @functools.cache
 def decompositions() -> dict[Any, Callable[..., Any]]:
     """PyTorch's decompositions into its core operators, less those of the operators that we have."""
-    table = _core_aten_decompositions_post_autograd() | get_decompositions(_BEYOND_CORE)
+    table = _core_aten_decompositions_post_autograd() | get_decompositions(_BEYOND_CORE) | unfusing()
     return {
         op: rule
         for op, rule in table.items()

@@ -35,5 +35,7 @@ def _present_value(size: int | torch.SymInt) -> int | None:
 
 def _equate(first: Iterable[int | torch.SymInt], second: Iterable[int | torch.SymInt]) -> None:
     for a, b in zip(first, second, strict=True):
-        if _present_value(a) is not None and _present_value(a) == _present_value(b):
+        # Dynamo refuses to make a constant of a size that the user has marked as dynamic.
+        are_symbolic = isinstance(a, torch.SymInt) and isinstance(b, torch.SymInt)
+        if are_symbolic and _present_value(a) is not None and _present_value(a) == _present_value(b):
             torch._check(bool(a == b))

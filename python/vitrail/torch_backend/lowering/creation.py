@@ -12,6 +12,7 @@ aten = torch.ops.aten
 
 
 @rule(
+    aten._efficientzerotensor.default,
     aten.empty.memory_format,
     aten.empty_like.default,
     aten.empty_permuted.default,

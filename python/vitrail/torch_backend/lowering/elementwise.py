@@ -57,8 +57,8 @@ def _rsub(a: Scalar, b: Scalar, alpha: Scalar) -> Scalar:
     return b - a * alpha
 
 
-def _masked(keep: Scalar, x: Scalar) -> Scalar:
-    return keep.select(x, Scalar(0))
+def _unless_nan(x: Scalar, otherwise: Scalar) -> Scalar:
+    return x.is_nan().select(otherwise, x)
 
 
 # Operands are promoted to the result's type.
@@ -91,6 +91,8 @@ _ARITHMETIC: dict[Any, _Function] = {
     aten.exp2: lambda x: Scalar(2).power(x),
     aten.expm1: Scalar.expm1,
     aten.floor: Scalar.floor,
+    aten.fmax: lambda a, b: _unless_nan(a, b).maximum(_unless_nan(b, a)),
+    aten.fmin: lambda a, b: _unless_nan(a, b).minimum(_unless_nan(b, a)),
     aten.hardswish: Scalar.hard_swish,
     aten.hardtanh: Scalar.clamp,
     aten.leaky_relu: Scalar.leaky_relu,
@@ -110,7 +112,7 @@ _ARITHMETIC: dict[Any, _Function] = {
     aten.rsqrt: lambda x: Scalar(1) / x.sqrt(),
     aten.rsub: _rsub,
     aten.sigmoid: Scalar.sigmoid,
-    aten.sign: lambda x: _masked(x.is_nan().logical_not(), x.sign()),
+    aten.sign: lambda x: x.is_nan().select(Scalar(0), x.sign()),
     aten.silu: Scalar.silu,
     aten.sin: Scalar.sin,
     aten.sinh: Scalar.sinh,

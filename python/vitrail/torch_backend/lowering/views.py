@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from vitrail._native import graph as vt
+from vitrail.torch_backend.layout import dense_strides
 from vitrail.torch_backend.lowering.rules import Operand, Site, aligned, require, reshaped, rule
 from vitrail.torch_backend.nodes import base_of, traced
 from vitrail.torch_backend.sizes import Shape, Size
@@ -152,6 +153,22 @@ def _repeat(_: Site, x: vt.Tensor, repeats: Shape) -> vt.Tensor:
 @rule(aten.diagonal.default)
 def _diagonal(_: Site, x: vt.Tensor, offset: int, first: int, second: int) -> vt.Tensor:
     return vt.diagonal(x, offset, first, second)
+
+
+@rule(aten.diagonal_scatter.default)
+def _diagonal_scatter(
+    site: Site, base: vt.Tensor, part: vt.Tensor, offset: int, first: int, second: int
+) -> vt.Tensor:
+    if 0 in part.shape:
+        return base
+    strides = dense_strides(base.shape)
+    others = [
+        stride for dim, stride in enumerate(strides) if dim not in (first % base.rank, second % base.rank)
+    ]
+    start = abs(offset) * strides[second if offset > 0 else first]
+    return vt.replace_strided(
+        base, part.cast(site.element), [*others, strides[first] + strides[second]], start
+    )
 
 
 def _triangle(side: vt.Triangle, _: Site, x: vt.Tensor, offset: Size) -> vt.Tensor:
