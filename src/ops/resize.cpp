@@ -117,7 +117,7 @@ class Resampler {
   Scalar coordinate(const Index& position) const {
     const Scalar i = number(position);
     const Scalar several = Scalar::inside(m_ - 2);
-    const Scalar centre = to_input(i + 0.5);
+    Scalar centre = to_input(i + 0.5);
     switch (settings_.coordinates) {
       case CoordinateMode::half_pixel: return centre - 0.5;
       case CoordinateMode::half_pixel_symmetric:

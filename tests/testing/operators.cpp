@@ -94,7 +94,10 @@ void for_each_index(const Sizes& shape, const std::function<void(const Sizes&)>&
   Sizes indices(shape.size());
   for (int64_t left = count_of(shape); left > 0; --left) {
     visit(indices);
-    for (std::size_t dim = shape.size(); dim-- > 0 && ++indices[dim] == shape[dim];) indices[dim] = 0;
+    for (std::size_t dim = shape.size(); dim-- > 0;) {
+      indices[dim] = (indices[dim] + 1) % shape[dim];
+      if (indices[dim] != 0) break;
+    }
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <ranges>
 
 namespace vitrail::kernel {
 
@@ -11,17 +12,17 @@ std::optional<Lookahead> look_ahead(const Index& origin, std::span<const Level> 
   Lookahead ahead{0, 0, 1};
   std::map<int, Index> next;
   Index carry = 1;
-  for (auto level = levels.rbegin(); level != levels.rend(); ++level) {
-    const Index counter = Index::counter(level->counter);
-    if (next.empty() && !has(used, level->counter)) {
+  for (const Level& level : std::views::reverse(levels)) {
+    const Index counter = Index::counter(level.counter);
+    if (next.empty() && !has(used, level.counter)) {
       ahead.turn += counter * ahead.turns;
-      ahead.turns *= level->trips;
-      typical_rows *= level->typical_trips;
+      ahead.turns *= level.trips;
+      typical_rows *= level.typical_trips;
       continue;
     }
     const Index advanced = counter + carry;
-    carry = max(advanced + 1 - level->trips, 0);
-    next[level->counter] = advanced - (carry * level->trips);
+    carry = max(advanced + 1 - level.trips, 0);
+    next[level.counter] = advanced - (carry * level.trips);
   }
   ahead.distance = substitute(origin,
                               [&](Variable variable) {

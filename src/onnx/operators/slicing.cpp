@@ -28,7 +28,7 @@ Tensor slice_dimension(Assumptions& assume, const Tensor& x, int dim, const Inde
   const Index& size = x.size(dim);
   const Index last = step > 0 ? size : size - 1;
   const auto resolved = [&](const Index& bound, const Index& lowest) {
-    if (bound == largest_size) return last;
+    if (bound == largest_size) return Index(last);
     const Index position = assume.at_least(bound, 0) ? bound : bound + size;
     return assume.min(bound == -largest_size ? lowest : assume.max(position, lowest), last);
   };
