@@ -19,6 +19,7 @@ FUNCTIONS = {
     "convolve": lambda x: F.max_pool2d(F.conv2d(x, torch.ones(2, 4, 3, 3), stride=2, padding=1), 2).flatten(
         1
     ),
+    "group norm": lambda x: F.group_norm(x, 2),
     "upsample": lambda x: F.interpolate(x, scale_factor=1.5, mode="bilinear"),
     "attend": lambda x: F.scaled_dot_product_attention(x, x, x, is_causal=True),
     "pad": lambda x: F.pad(x, (1, 2, 0, 1), mode="reflect").roll(1, 2),

@@ -123,7 +123,6 @@ _ARITHMETIC: dict[Any, _Function] = {
     aten.threshold_backward: lambda gradient, x, threshold: x.less_equal(threshold).select(
         Scalar(0), gradient
     ),
-    aten.true_divide: lambda a, b: a / b,
     aten.trunc: Scalar.trunc,
 }
 
@@ -177,6 +176,12 @@ def _division(site: Site, dividend: Operand, divisor: Operand) -> vt.Tensor:
 
 for _table, _rule in ((_ARITHMETIC, _arithmetic), (_PREDICATES, _predicate), (_DIVISIONS, _division)):
     rule(*(op for packet in _table for op in _overloads(packet)))(_rule)
+
+
+@rule(aten.true_divide.Tensor)
+def _true_division(site: Site, a: Operand, b: Operand) -> vt.Tensor:
+    """PyTorch adds it after decomposing, when it turns arithmetic on symbolic floats into tensors'."""
+    return pointwise(site, _ARITHMETIC[aten.div], a, b)
 
 
 @rule(aten.div.Tensor_mode)
