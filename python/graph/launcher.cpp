@@ -42,27 +42,30 @@ bool lies_as(const TorchTensor& tensor, const Shape& strides, const Bindings& bi
   return tensor.data() != nullptr;
 }
 
-/// Copies each argument that shares memory with one that is overwritten. Dynamo does not compile again when
-/// inputs come to overlap, and the graph reads their old values.
-void separate(std::vector<HostTensor>& arguments, const std::set<std::size_t>& overwritten) {
-  if (overwritten.empty()) return;
-  // Sorted and searched, since an optimiser's step overwrites hundreds.
-  struct Extent {
-    std::byte* begin;
-    std::byte* end;
-  };
-  std::vector<Extent> written;
-  for (const std::size_t position : overwritten) {
-    const std::span<std::byte> bytes = arguments[position].bytes();
-    if (!bytes.empty()) written.push_back({bytes.data(), bytes.data() + bytes.size()});
-  }
-  std::ranges::sort(written, {}, &Extent::end);
+struct OverlapError : std::runtime_error {
+  OverlapError()
+      : std::runtime_error("a tensor that is written has come to share memory with another input") {}
+};
+
+/// Whether an argument that is overwritten shares memory with another. It sorts, since an optimiser's step
+/// overwrites hundreds.
+bool has_overlap(const std::vector<HostTensor>& arguments, const std::set<std::size_t>& overwritten) {
+  if (overwritten.empty()) return false;
+  std::vector<std::tuple<std::byte*, std::byte*, bool>> extents;
   for (std::size_t position = 0; position < arguments.size(); ++position) {
     const std::span<std::byte> bytes = arguments[position].bytes();
-    const auto next = std::ranges::upper_bound(written, bytes.data(), {}, &Extent::end);
-    const bool overlaps = next != written.end() && next->begin < bytes.data() + bytes.size();
-    if (overlaps && !overwritten.contains(position)) arguments[position] = arguments[position].clone();
+    if (!bytes.empty())
+      extents.emplace_back(bytes.data(), bytes.data() + bytes.size(), overwritten.contains(position));
   }
+  std::ranges::sort(extents);
+  std::byte* end_of_any = nullptr;
+  std::byte* end_of_written = nullptr;
+  for (const auto& [begin, end, is_written] : extents) {
+    if (begin < (is_written ? end_of_any : end_of_written)) return true;
+    end_of_any = std::max(end_of_any, end);
+    if (is_written) end_of_written = end;
+  }
+  return false;
 }
 
 Program compile(const Graph& graph, const Target& target) {
@@ -128,7 +131,7 @@ class Launcher {
     std::vector<HostTensor> all;
     all.reserve(inputs_.size() + 1);
     for (const nb::handle tensor : tensors) all.push_back(argument(all.size(), tensor, bindings, copies));
-    separate(all, overwritten_);
+    if (has_overlap(all, overwritten_)) throw OverlapError();
     all.push_back(borrow(program_.signature().inputs.back().type, bindings, nullptr));
     return all;
   }
@@ -194,6 +197,7 @@ void bind_launcher(nb::module_& module) {
         return resolve_target({std::move(precision), std::move(device), threads, std::move(hardware), seed});
       },
       "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
+  const nb::exception<OverlapError> overlap(module, "OverlapError", PyExc_RuntimeError);
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>,
                     std::set<std::size_t>, nb::callable, nb::callable>(),

@@ -122,10 +122,10 @@ def test_saved_tensors_may_come_back_with_other_strides():
 def test_an_input_may_come_to_overlap_one_that_is_mutated():
     def function(target, source):
         target.copy_(source.flip(0) * 2)
+        return target * source
 
     fast, ours = compiled(function), torch.randn(4000)
     fast(torch.randn(3000), torch.randn(3000))
     theirs = ours.clone()
-    fast(ours[:3000], ours[1000:])
-    function(theirs[:3000], theirs[1000:])
+    assert_agree(fast(ours[:3000], ours[1000:]), function(theirs[:3000], theirs[1000:]))
     assert_agree(ours, theirs)

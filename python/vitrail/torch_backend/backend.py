@@ -11,6 +11,7 @@ from torch._dynamo.backends.common import aot_autograd
 from torch._guards import TracingContext
 
 from vitrail._native import UserError
+from vitrail._native import graph as vt
 from vitrail.torch_backend.assembly import compile_graph
 from vitrail.torch_backend.decompositions import decompositions, whole_upsampling
 from vitrail.torch_backend.equal_sizes import equate_sizes
@@ -63,7 +64,16 @@ def backend(
     examples = [node.meta.get("example_value") for node in module.graph.nodes]
     static = all(is_static(value) for value in examples if isinstance(value, torch.Tensor))
     with whole_upsampling() if static else contextlib.nullcontext():
-        return trace(module, example_inputs)
+        compiled = trace(module, example_inputs)
+
+    def run(*inputs: Any) -> Any:
+        try:
+            return compiled(*inputs)
+        except vt.OverlapError:
+            # Dynamo does not notice inputs that come to overlap. Nothing has been written yet.
+            return module(*inputs)
+
+    return run
 
 
 def _boxed(function: _Boxed) -> _Boxed:
