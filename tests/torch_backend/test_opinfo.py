@@ -44,7 +44,7 @@ LAYERS = """
     interpolate.nearest interpolate.nearest-exact interpolate.trilinear leaky_relu max_pool2d max_pool3d mish
     nll_loss pad.reflect pad.replicate relu scaled_dot_product_attention silu unfold
 """
-# Their values are random or undefined. test_training.py checks the distributions.
+# Their values are random or undefined. test_backward.py checks the distributions.
 UNREPEATABLE = """
     empty empty_like empty_permuted empty_strided new_empty_strided nn.functional.dropout
     nn.functional.dropout2d rand_like randn randn_like
