@@ -37,8 +37,8 @@ configure: .venv/build.installed
 
 test: export VITRAIL_CACHE := $(CURDIR)/build/test-cache
 test: build wheel .venv/test.installed
-	ctest --test-dir build --output-on-failure --no-tests=error
-	VITRAIL_PROGRAM=$(CURDIR)/build/vitrail .venv/bin/pytest
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	VITRAIL_PROGRAM=$(CURDIR)/build/vitrail .venv/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: configure .venv/lint.installed
 	clang-format-22 --dry-run --Werror $(cpp_files)

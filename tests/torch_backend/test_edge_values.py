@@ -120,3 +120,16 @@ def test_an_index_out_of_range_names_its_node(index):
 def test_other_failures_are_exceptions(function, message):
     with pytest.raises(vitrail.UserError, match=message):
         compiled(function)(torch.randn(4), torch.tensor([4]))
+
+
+def test_autocast_rounds_a_chain_once_and_a_written_cast_always():
+    torch.manual_seed(0)
+    convolution, norm = torch.nn.Conv2d(8, 16, 1, bias=False).bfloat16(), torch.nn.BatchNorm2d(16).eval()
+    norm.running_mean.normal_()
+    x = torch.randn(2, 8, 9, 9).bfloat16()
+    with torch.no_grad():
+        sums = torch.conv2d(x.double(), convolution.weight.double()).float()
+        chained = compiled(lambda x: norm(convolution(x)).relu())(x)
+        assert (chained != norm(sums).relu().bfloat16()).float().mean() < 0.01
+        rounded = compiled(lambda y: (y.bfloat16() + 0).float())(sums)
+        assert torch.equal(rounded, sums.bfloat16().float())

@@ -17,6 +17,7 @@ from vitrail.torch_backend.host import Host
 from vitrail.torch_backend.layout import Layout, restride
 from vitrail.torch_backend.lowering import UnsupportedError, lower
 from vitrail.torch_backend.nodes import NUMBERS, base_of, is_mutation, is_static, label_of, traced
+from vitrail.torch_backend.rounding import unrounded_reader
 from vitrail.torch_backend.sizes import Sizes
 from vitrail.torch_backend.stages import Stages
 
@@ -78,6 +79,11 @@ class ProgramBuilder:
 
     def layout(self, node: fx.Node) -> Layout:
         return Layout.of(traced(node), self.sizes)
+
+    def stays_wide(self, node: fx.Node) -> bool:
+        """Whether its 16-bit result is kept in f32."""
+        reader = unrounded_reader(node)
+        return reader is not None and self._stages.stage_of.get(reader) == self._stage
 
     def random_stream(self) -> tuple[vt.Tensor, int]:
         """The seed of a run, and a stream that no other node has."""

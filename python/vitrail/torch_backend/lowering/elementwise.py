@@ -26,11 +26,14 @@ def pointwise(
     # As in PyTorch's kernels, a number keeps more precision than a 16-bit float has.
     wide = vt.DType.F32 if element in (vt.DType.F16, vt.DType.BF16) else element
     tensors = [aligned(x, shape) for x in operands if isinstance(x, vt.Tensor)]
+    has_wide = any(map(site.builder.stays_wide, site.node.all_input_nodes))
 
     def body(arguments: Sequence[Scalar]) -> Scalar:
         elements = iter(arguments)
         promoted = [
-            next(elements).cast(wide if x.rank == 0 else element).cast(wide)
+            next(elements)
+            .cast(wide if x.rank == 0 or (has_wide and x.element == wide) else element)
+            .cast(wide)
             if isinstance(x, vt.Tensor)
             else scalar(x, wide)
             for x in operands

@@ -39,6 +39,7 @@ class Builder(Protocol):
 
     def value(self, node: fx.Node) -> Any: ...
     def layout(self, node: fx.Node) -> Layout: ...
+    def stays_wide(self, node: fx.Node) -> bool: ...
     def random_stream(self) -> tuple[vt.Tensor, int]: ...
 
 
@@ -124,15 +125,16 @@ def lower(builder: Builder, node: fx.Node) -> Any:
         if not any(isinstance(traced(each), torch.SymInt | torch.SymFloat) for each in node.all_input_nodes):
             raise
         raise UnsupportedError("the rule needs a constant where there is a symbol") from error
+    wide = builder.stays_wide(node)
     if example is None or isinstance(example, torch.Tensor):
-        return _as_traced(builder, result, example)
-    return [_as_traced(builder, *pair) for pair in zip(result, example, strict=True)]
+        return _as_traced(builder, result, example, wide)
+    return [_as_traced(builder, x, each, wide) for x, each in zip(result, example, strict=True)]
 
 
-def _as_traced(builder: Builder, x: vt.Tensor, example: torch.Tensor | None) -> vt.Tensor | None:
+def _as_traced(builder: Builder, x: vt.Tensor, example: torch.Tensor | None, wide: bool) -> vt.Tensor | None:
     if example is None:
         return None
-    shape, element = builder.sizes.each(example.shape), ELEMENT_TYPES[example.dtype]
+    shape, element = builder.sizes.each(example.shape), vt.DType.F32 if wide else ELEMENT_TYPES[example.dtype]
     if not x or 0 in shape:
         return vt.full(builder.graph, shape, scalar(0, element))
     own = x.shape
