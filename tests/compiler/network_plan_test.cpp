@@ -2,6 +2,7 @@
 
 #include "compiler/pipeline.h"
 #include "compiler/schedule/assign.h"
+#include "ops/attention.h"
 #include "ops/convolution.h"
 #include "ops/elementwise.h"
 #include "ops/matmul.h"
@@ -81,6 +82,16 @@ TEST_F(NetworkPlan, AWindowOverAnUpsampledImageIsNotUnrolledIntoACopy) {
 TEST_F(NetworkPlan, AConcatenationChoosesOutsideItsLoops) {
   add_output(concatenate({image(8, 40), image(24, 40), image(5, 40)}, 1));
   EXPECT_THAT(kernels(), Not(HasSubstr("select")));
+}
+
+TEST_F(NetworkPlan, ComputedKeysGoThroughAttentionInBlocks) {
+  const Tensor x = add_input(graph, "x", {DType::f32, {1, 2048, 128}});
+  const auto heads = [&] { return reshape(matmul(x, weight({128, 128})), {1, 2048, 2, 64}); };
+  add_output(attention(heads(), heads(), heads(), {.causal = true}));
+  const std::string text = kernels();
+  ASSERT_THAT(text, HasSubstr("  if ["));
+  EXPECT_GE(count(text.substr(text.find("  if [")), "product "), 2) << "masked tiles skip both products";
+  EXPECT_LT(make_timetable(draft().plan, {}).scratch_bytes, 1 << 20);
 }
 
 TEST_F(NetworkPlan, AFewDynamicRowsAreTiledAsMore) {

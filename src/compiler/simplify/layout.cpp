@@ -193,7 +193,9 @@ class LayoutChooser {
 
   /// Where one dimension of a computed operand is read with two axes, joins them, so that tiles can pass.
   void merge_as_operand(Arrangement& node) {
-    for (int axis = node.compute().rank - 2; axis >= 0; --axis) {
+    // A product's columns stay in the blocks that it was written with, as attention's keys are.
+    const int last = node.compute().rank - (is_sum_of_products(node.compute()) ? 3 : 2);
+    for (int axis = last; axis >= 0; --axis) {
       const Compute& compute = node.compute();
       const Index joined = (Index::axis(axis) * compute.extents[axis + 1]) + Index::axis(axis + 1);
       const auto reads_joined = [&](const Scalar& load) {
