@@ -14,10 +14,8 @@ constexpr int rows_ahead = 4;
 
 class SweepEmitter {
  public:
-  SweepEmitter(Emitter& emitter, const kernel::Sweep& sweep) : e_(emitter), sweep_(sweep) {
-    for (const Store& store : sweep.stores)
-      values_.insert(values_.end(), store.values.begin(), store.values.end());
-  }
+  SweepEmitter(Emitter& emitter, const kernel::Sweep& sweep)
+      : e_(emitter), sweep_(sweep), values_(sweep.values()) {}
 
   /// Loops over the axes from `axis` on, with the lanes innermost.
   void emit_from(int axis) {

@@ -8,13 +8,6 @@
 namespace vitrail::kernel {
 namespace {
 
-std::vector<Scalar> values_of(const Sweep& sweep) {
-  std::vector<Scalar> values;
-  for (const Store& store : sweep.stores)
-    values.insert(values.end(), store.values.begin(), store.values.end());
-  return values;
-}
-
 /// The stores with `position` in the place of an axis, after `change` has had each expression.
 std::vector<Store> moved(const Sweep& sweep, int axis, const Index& position,
                          const std::function<Scalar(const Scalar&)>& change = std::identity()) {
@@ -46,7 +39,7 @@ void add_store(std::vector<Store>& stores, Store store) {
 void unroll(Sweep& sweep) {
   Shape extents;
   for (const Extent& extent : sweep.extents) extents.push_back(extent.size);
-  for (const int axis : Bits{enumerated_axes(values_of(sweep), extents) & ~bit(sweep.lane_axis)}) {
+  for (const int axis : Bits{enumerated_axes(sweep.values(), extents) & ~bit(sweep.lane_axis)}) {
     std::vector<Store> all;
     for (int64_t position = 0; position < extents[axis].constant_part(); ++position) {
       for (Store& store : moved(sweep, axis, position)) add_store(all, std::move(store));
@@ -112,7 +105,7 @@ Sweep piece(const Sweep& sweep, int axis, const Index* low, const Index* high) {
 Block separate_cases(Sweep sweep) {
   constexpr std::size_t most_operations = 1000;
   unroll(sweep);
-  const std::vector<Scalar> values = values_of(sweep);
+  const std::vector<Scalar> values = sweep.values();
   for (int axis = 0; axis < sweep.extents.size(); ++axis) {
     const std::vector<Index> borders = borders_along(values, axis);
     if (borders.empty() || borders.size() * subexpressions(values).size() > most_operations) continue;

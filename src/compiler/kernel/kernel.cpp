@@ -109,6 +109,12 @@ class Printer {
 
 }  // namespace
 
+std::vector<Scalar> Sweep::values() const {
+  std::vector<Scalar> all;
+  for (const Store& store : stores) all.insert(all.end(), store.values.begin(), store.values.end());
+  return all;
+}
+
 Extent Extent::of(const Index& size) {
   return {size, size.is_constant() ? std::vector{size.constant_part()} : std::vector<int64_t>()};
 }

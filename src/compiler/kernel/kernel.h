@@ -39,6 +39,9 @@ struct Sweep {
   std::vector<Extent> extents;
   int lane_axis = -1;  ///< The axis that vectors should run along.
   std::vector<Store> stores;
+
+  /// Those of all the stores, in order.
+  std::vector<Scalar> values() const;
 };
 
 /// Evaluates `source` over a tile of two axes into packed storage, and fills the last group and vector with

@@ -79,12 +79,13 @@ void inline_loads(const Graph& graph, Compute& compute,
 bool needs_storing(const Graph& graph, const Compute& reader, const Scalar& load, const Scalar& inlined) {
   if (!load.operands().empty()) return inlined.digest() == load.digest();
   const Scalar direct = without_widening(inlined);
-  if (direct.op() != Op::load) return false;
+  if (direct.op() != Op::load || !is_sum_of_products(reader)) return false;
   const Mask windows = window_axes(load, reader.rank);
   const Index offset = simplify(dense_offset(graph, direct.access()), reader.extents);
-  bool uneven = false;
-  for (const int tap : Bits{windows & ~first_bits(reader.rank)}) uneven |= !stride_along(offset, tap);
-  return uneven && is_sum_of_products(reader);
+  for (const int tap : Bits{windows & ~first_bits(reader.rank)}) {
+    if (!stride_along(offset, tap)) return true;
+  }
+  return false;
 }
 
 std::vector<int> count_reads(const Graph& graph) {
@@ -120,28 +121,30 @@ Graph inline_views(const Graph& graph, const NodeRule& add,
                    const std::function<Scalar(Graph&, ValueId)>& store) {
   std::unordered_map<Digest, std::vector<ValueId>> known;
   std::unordered_map<ValueId, Scalar> stored;
-  return transform(graph,
-                   [&](Graph& target, const Node& original, Operation operation) -> std::vector<ValueId> {
-                     if (auto* compute = std::get_if<Compute>(&operation)) {
-                       inline_loads(target, *compute, [&](const Scalar& load, const Scalar& definition) {
-                         if (!is_free(definition)) return load;
-                         Scalar inlined = load_through(target, load, definition);
-                         if (!needs_storing(target, *compute, load, inlined)) return inlined;
-                         const auto [entry, added] = stored.try_emplace(load.access().value);
-                         if (added) entry->second = store(target, load.access().value);
-                         return load_through(target, load, entry->second);
-                       });
-                       for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
-                       const Scalar& term = compute->terms[0];
-                       if (!compute->combiner && term.op() == Op::load &&
-                           is_identity(target, term.access(), compute->extents)) {
-                         return {term.access().value};
-                       }
-                     }
-                     std::vector<ValueId>& results = known[digest_of(operation)];
-                     if (results.empty()) results = add(target, original, std::move(operation));
-                     return results;
-                   });
+  const auto read_views_through = [&](Graph& target, Compute& compute) {
+    inline_loads(target, compute, [&](const Scalar& load, const Scalar& definition) {
+      if (!is_free(definition)) return load;
+      Scalar inlined = load_through(target, load, definition);
+      if (!needs_storing(target, compute, load, inlined)) return inlined;
+      const auto [entry, added] = stored.try_emplace(load.access().value);
+      if (added) entry->second = store(target, load.access().value);
+      return load_through(target, load, entry->second);
+    });
+  };
+  const NodeRule rule = [&](Graph& target, const Node& original,
+                            Operation operation) -> std::vector<ValueId> {
+    if (auto* compute = std::get_if<Compute>(&operation)) {
+      read_views_through(target, *compute);
+      for (Scalar& term : compute->terms) term = simplify(term, compute->extents);
+      const Scalar& term = compute->terms[0];
+      if (!compute->combiner && term.op() == Op::load && is_identity(target, term.access(), compute->extents))
+        return {term.access().value};
+    }
+    std::vector<ValueId>& results = known[digest_of(operation)];
+    if (results.empty()) results = add(target, original, std::move(operation));
+    return results;
+  };
+  return transform(graph, rule);
 }
 
 Graph inline_single_uses(const Graph& graph) {
