@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch._C import DispatchKey
 from torch._decomp import _core_aten_decompositions_post_autograd, get_decompositions
+from torch._export.utils import _collect_all_valid_cia_ops_for_aten_namespace
 
 from vitrail.torch_backend.lowering import RULES
 from vitrail.torch_backend.unfusing import unfusing
@@ -58,6 +59,8 @@ def whole_upsampling() -> Iterator[None]:
     Whatever the table says, PyTorch turns them into gathers before autograd, since its own kernels cannot
     trace symbolic sizes. Their gradients would then be scatters.
     """
+    # PyTorch lists its composite operators once. A list made without these would break `torch.export`.
+    _collect_all_valid_cia_ops_for_aten_namespace()
     packets = {op.overloadpacket for op in RULES if "upsample" in op.name()}
     operators = [getattr(packet, name) for packet in packets for name in {"default", "vec"} & set(packet)]
     kernels = {op: dict(op.py_kernels) for op in operators}
