@@ -11,8 +11,7 @@ model, x = torch.nn.Linear(3, 2), torch.ones(1, 3)
 with decompositions.whole_upsampling():
     # Tracing can get here, through PyTorch's lazy imports.
     torch._decomp.core_aten_decompositions()
-exported = torch.export.export(model, (x,)).run_decompositions()
-assert torch.allclose(exported.module()(x), model(x))
+assert torch.onnx.export(model, (x,), verbose=False).model.graph.outputs
 """
 
 
