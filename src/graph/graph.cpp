@@ -53,6 +53,7 @@ std::vector<TensorType> Graph::result_types(const Operation& operation) const {
   if (const auto* scan = std::get_if<Scan>(&operation)) return {type(scan->operand)};
   if (const auto* sort = std::get_if<Sort>(&operation))
     return {{DType::i64, join(drop_last(type(sort->keys).shape), {sort->count})}};
+  if (const auto* external = std::get_if<External>(&operation)) return {external->result};
   std::vector<TensorType> types;
   if (const auto* compute = std::get_if<Compute>(&operation)) {
     const Shape shape(compute->extents.begin(), compute->extents.begin() + compute->rank);
@@ -109,6 +110,9 @@ std::vector<ValueId> operands_of(const Operation& operation) {
     all = {scan->operand};
   } else if (const auto* sort = std::get_if<Sort>(&operation)) {
     all = {sort->keys};
+  } else if (const auto* external = std::get_if<External>(&operation)) {
+    all = external->operands;
+    all.push_back(external->handler);
   } else if (const auto* composite = std::get_if<Composite>(&operation)) {
     all = composite->operands;
   }
@@ -128,6 +132,9 @@ Operation rename_operands(Operation operation, const std::function<ValueId(Value
     scan->operand = renamed(scan->operand);
   } else if (auto* sort = std::get_if<Sort>(&operation)) {
     sort->keys = renamed(sort->keys);
+  } else if (auto* external = std::get_if<External>(&operation)) {
+    external->handler = renamed(external->handler);
+    std::ranges::transform(external->operands, external->operands.begin(), renamed);
   } else if (auto* composite = std::get_if<Composite>(&operation)) {
     std::ranges::transform(composite->operands, composite->operands.begin(), renamed);
   }
@@ -157,6 +164,9 @@ Digest digest_of(const Operation& operation) {
     digest.add(scan->operand).add(scan->dim).add(scan->combine);
   } else if (const auto* sort = std::get_if<Sort>(&operation)) {
     digest.add(sort->keys).add(digest_of(sort->count));
+  } else if (const auto* external = std::get_if<External>(&operation)) {
+    add_type(digest.add(external->handler), external->result);
+    for (const ValueId operand : external->operands) digest.add(operand);
   } else {
     const auto& composite = std::get<Composite>(operation);
     digest.add(composite.op->describe());

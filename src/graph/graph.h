@@ -88,6 +88,14 @@ struct Sort {
   Index count;
 };
 
+/// Hands whole tensors to the host, which computes the result. It is one task, and is never folded or merged
+/// with an equal node. A program makes its calls one at a time, and in the same order in each run.
+struct External {
+  ValueId handler = -1;  ///< A u64 scalar, from `ExternalHandler::handler`.
+  std::vector<ValueId> operands;
+  TensorType result;
+};
+
 class Operator;
 
 /// An operator of the library, which lowering replaces with primitives.
@@ -96,7 +104,7 @@ struct Composite {
   std::vector<ValueId> operands;
 };
 
-using Operation = std::variant<Input, Compute, Scatter, Scan, Sort, Composite>;
+using Operation = std::variant<Input, Compute, Scatter, Scan, Sort, External, Composite>;
 
 struct Node {
   Operation operation;

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "graph/external.h"
 #include "graph/rewrite.h"
 #include "graph/signature.h"
 #include "graph/transform.h"
@@ -166,14 +167,35 @@ ExactTensor run_scatter(const Scatter& scatter, const Values& values) {
   return result;
 }
 
+bool is_past_double(DType type) { return type == DType::i64 || type == DType::u64; }
+
+HostTensor rounded_to_host(const ExactTensor& exact) {
+  HostTensor tensor(exact.type, exact.shape);
+  for (int64_t i = 0; i < tensor.size(); ++i) {
+    if (is_past_double(exact.type)) {
+      tensor.elements<int64_t>()[i] = exact.elements[i].integer;
+    } else {
+      tensor.set(i, exact.get(i));
+    }
+  }
+  return tensor;
+}
+
+ExactTensor run_external(const External& external, std::span<const int64_t> sizes, const Values& values) {
+  std::vector<HostTensor> operands;
+  for (const ValueId operand : external.operands) operands.push_back(rounded_to_host(values[operand]));
+  const HostTensor result(external.result.element, evaluate(external.result.shape, {.symbols = sizes}));
+  ExternalHandler::dispatch(values[external.handler].elements[0].integer, operands, result);
+  return ExactTensor::from(result);
+}
+
 }  // namespace
 
 ExactTensor ExactTensor::from(const HostTensor& tensor) {
   ExactTensor exact{tensor.type(), tensor.shape(), {}};
   for (int64_t i = 0; i < tensor.size(); ++i) {
-    const bool past_double = tensor.type() == DType::i64 || tensor.type() == DType::u64;
-    exact.elements.push_back(past_double ? Number{.integer = tensor.elements<int64_t>()[i]}
-                                         : Number::from(tensor.get(i), tensor.type()));
+    exact.elements.push_back(is_past_double(tensor.type()) ? Number{.integer = tensor.elements<int64_t>()[i]}
+                                                           : Number::from(tensor.get(i), tensor.type()));
   }
   return exact;
 }
@@ -204,6 +226,8 @@ std::vector<ExactTensor> interpret(const Graph& graph, std::span<const ExactTens
       values[node.results[0]] = run_scan(*scan, values);
     if (const auto* sort = std::get_if<Sort>(&node.operation))
       values[node.results[0]] = run_sort(*sort, sizes, values);
+    if (const auto* external = std::get_if<External>(&node.operation))
+      values[node.results[0]] = run_external(*external, sizes, values);
   }
   Values outputs;
   for (const Output& output : lowered.outputs()) {

@@ -60,6 +60,8 @@ std::string operation_text(const Operation& operation) {
   if (const auto* scan = std::get_if<Scan>(&operation))
     return fmt::format("scan_{}{{dim {}}}(%{})", name_of(scan->combine), scan->dim, scan->operand);
   if (const auto* sort = std::get_if<Sort>(&operation)) return fmt::format("sort(%{})", sort->keys);
+  if (const auto* external = std::get_if<External>(&operation))
+    return fmt::format("external{{%{}}}(%{})", external->handler, fmt::join(external->operands, ", %"));
   if (const auto* composite = std::get_if<Composite>(&operation)) {
     return fmt::format("{}(%{})", composite->op->describe(), fmt::join(composite->operands, ", %"));
   }

@@ -94,6 +94,11 @@ Fault check_scatter(const Graph& graph, const Scatter& scatter) {
   return graph.type(scatter.updates) == expected ? nullptr : "the updates do not fit the base";
 }
 
+Fault check_external(const Graph& graph, const External& external) {
+  if (graph.type(external.handler) != TensorType{DType::u64, {}}) return "the handler is not one u64";
+  return check_sizes(graph, external.result.shape);
+}
+
 Fault check_node(const Graph& graph, const Node& node) {
   for (const ValueId operand : operands_of(node.operation)) {
     if (operand < 0 || operand >= node.results.at(0)) return "an operand is not yet defined";
@@ -107,6 +112,7 @@ Fault check_node(const Graph& graph, const Node& node) {
                : "there is no such dimension";
   if (const auto* sort = std::get_if<Sort>(&node.operation))
     return graph.type(sort->keys).element == DType::i64 ? nullptr : "the keys are not i64";
+  if (const auto* external = std::get_if<External>(&node.operation)) return check_external(graph, *external);
   return nullptr;
 }
 

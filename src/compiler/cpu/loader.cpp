@@ -3,6 +3,7 @@
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 
+#include "compiler/cpu/call.h"
 #include "compiler/cpu/codegen.h"
 #include "compiler/cpu/math.h"
 #include "compiler/cpu/order.h"
@@ -30,6 +31,7 @@ LoadedCode load(std::span<const Plan::Code> codes) {
       checked(llvm::orc::LLJITBuilder().setPlatformSetUp(llvm::orc::setUpInactivePlatform).create());
   check(jit->getMainJITDylib().define(llvm::orc::absoluteSymbols(
       {{jit->mangleAndIntern(order_keys_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&order_keys)},
+       {jit->mangleAndIntern(call_handler_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&call_handler)},
        {jit->mangleAndIntern(apply_real_symbol), llvm::orc::ExecutorSymbolDef::fromPtr(&apply_real)}})));
   LoadedCode loaded{{}, jit};
   for (const Plan::Code& code : codes) {

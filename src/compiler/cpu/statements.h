@@ -10,5 +10,6 @@ void emit(Emitter& e, const kernel::Fold& fold);
 void emit(Emitter& e, const kernel::Pack& pack);
 void emit(Emitter& e, const kernel::Product& product);
 void emit(Emitter& e, const kernel::Order& order);
+void emit(Emitter& e, const kernel::Call& call);
 
 }  // namespace vitrail::cpu

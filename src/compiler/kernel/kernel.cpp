@@ -92,6 +92,8 @@ class Printer {
                      text_of(order.positions), text_of(order.keys)));
   }
 
+  void operator()(const Call& call) { line(fmt::format("call %{}", fmt::join(call.buffers, ", %"))); }
+
   void line(const std::string& content) { text += fmt::format("{:{}}{}\n", "", indent_, content); }
 
   std::string text;

@@ -103,6 +103,11 @@ struct Order {
   Index count;
 };
 
+/// Gives whole buffers to an `ExternalHandler`: the one that holds its address, the operands, and the result.
+struct Call {
+  std::vector<int> buffers;
+};
+
 struct Statement;
 using Block = std::vector<Statement>;
 
@@ -118,7 +123,7 @@ struct Guard {
 };
 
 struct Statement {
-  std::variant<Loop, Guard, Sweep, Fold, Pack, Product, Order> kind;
+  std::variant<Loop, Guard, Sweep, Fold, Pack, Product, Order, Call> kind;
 };
 
 /// The code of one task. Tasks are numbered through `grid` in row-major order; their coordinates are the

@@ -146,6 +146,7 @@ void StatementWriter::compute(Mask members, Mask entered, Mask filled, Block& bl
     if (kind == Kind::scatter) scatter(first, entered, block);
     if (kind == Kind::scan) block.push_back(scan(first, entered));
     if (kind == Kind::sort) block.push_back(sort(first, entered));
+    if (const auto& external = group_.members[first].primitive->external) block.push_back(call(*external));
     if (kind == Kind::sweep && complete) block.push_back(fold(together, entered));
     if (kind == Kind::sweep && !complete)
       std::ranges::move(separate_cases(sweep(together, entered)), std::back_inserter(block));
@@ -319,6 +320,14 @@ Statement StatementWriter::sort(int member, Mask entered) const {
         return Statement{Order{at(compute.terms[0], point).access(), results_at(member, point)[0].access(),
                                compute.extents[compute.rank], compute.extents[compute.rank - 1]}};
       });
+}
+
+Statement StatementWriter::call(const External& external) const {
+  Call call{{group_.tensor_of(external.handler)}};
+  for (const ValueId operand : external.operands) call.buffers.push_back(group_.tensor_of(operand));
+  // It is its group's only member, so its result is the last tensor.
+  call.buffers.push_back(static_cast<int>(group_.tensors.size()) - 1);
+  return {std::move(call)};
 }
 
 }  // namespace vitrail::kernel

@@ -60,6 +60,7 @@ class StatementWriter {
   void scatter(int member, Mask entered, Block& block) const;
   Statement scan(int member, Mask entered) const;
   Statement sort(int member, Mask entered) const;
+  Statement call(const External& external) const;
 
   const TileGraph& group_;
   const Tiling& tiling_;

@@ -211,6 +211,11 @@ class StepPlanner {
     histories_[storage] = {index, written_tiles, {}};
   }
 
+  void keep_calls_in_order(Plan::Step& step) {
+    if (last_call_ >= 0) step.dependencies.push_back({last_call_});
+    last_call_ = static_cast<int>(draft_.plan.steps.size());
+  }
+
   void add_step(Job& job, const Group& nodes, const TileGraph& group, Mask in_place) {
     const Built& built = build(job.source, nodes, group, in_place);
     Plan::Step step{label_of(job.source, nodes), built.code};
@@ -232,6 +237,7 @@ class StepPlanner {
       if (group.tensors[built.arguments[i].tensor].producer >= 0)
         note_write(step, step.arguments[i], built.arguments[i].written_tiles);
     }
+    if (group.members[0].primitive->external) keep_calls_in_order(step);
     draft_.plan.steps.push_back(std::move(step));
 
     for (const auto& [member, storages] : partials) {
@@ -287,6 +293,7 @@ class StepPlanner {
   std::vector<History> histories_;            ///< By storage.
   std::vector<int> last_reader_;              ///< By value: a position among the groups.
   std::map<ValueId, ValueId> updated_input_;  ///< By the value that overwrites it.
+  int last_call_ = -1;                        ///< The latest step that calls the host.
   std::map<Digest, Built> built_;
   std::map<std::string, int> code_of_symbol_;
 };

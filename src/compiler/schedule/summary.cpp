@@ -21,13 +21,14 @@ double operations_per_point(const Primitive& primitive) {
   // These have more points than work, so a count would mislead.
   if (primitive.kind == Primitive::Kind::scatter || primitive.kind == Primitive::Kind::sort) return 0;
   if (primitive.kind == Primitive::Kind::scan) return 1;
+  if (primitive.external) return 0;
   const Compute& compute = primitive.compute;
   const double combining = compute.combiner ? operations_in(compute.combiner->combine) : 0;
   return (operations_in(compute.terms) + combining) * primitive.density;
 }
 
 KernelSummary::Member summary_of(const TileGraph::Member& member, const Machine& machine) {
-  static constexpr std::array kinds{"", "sweep", "pack", "product", "scatter", "scan", "sort"};
+  static constexpr std::array kinds{"", "sweep", "pack", "product", "scatter", "scan", "sort", "external"};
   const Primitive& primitive = *member.primitive;
   const bool folds = primitive.kind == Primitive::Kind::sweep && primitive.reduces();
   KernelSummary::Member summary{.kind = folds ? "fold" : kinds.at(static_cast<std::size_t>(primitive.kind)),

@@ -28,6 +28,7 @@ bool has_symbols(const Compute& compute) {
 
 bool Constants::folds(const Node& node) const {
   if (const auto* input = std::get_if<Input>(&node.operation)) return input->constant.has_value();
+  if (std::holds_alternative<External>(node.operation)) return false;
   const std::vector<ValueId> operands = operands_of(node.operation);
   if (!std::ranges::all_of(operands, [&](ValueId value) { return is_constant_[value]; })) return false;
   const auto* compute = std::get_if<Compute>(&node.operation);

@@ -140,6 +140,8 @@ Graph inline_views(const Graph& graph, const NodeRule& add,
       if (!compute->combiner && term.op() == Op::load && is_identity(target, term.access(), compute->extents))
         return {term.access().value};
     }
+    // The host may answer equal calls differently, as a noisy chip does.
+    if (std::holds_alternative<External>(operation)) return add(target, original, std::move(operation));
     std::vector<ValueId>& results = known[digest_of(operation)];
     if (results.empty()) results = add(target, original, std::move(operation));
     return results;

@@ -102,6 +102,14 @@ Read describe_read(const Graph& graph, const Scalar& load, const Compute& comput
   return read;
 }
 
+/// As a gather along every dimension, it may need any element.
+Read whole_read(const Graph& graph, ValueId value) {
+  const std::size_t rank = graph.type(value).shape.size();
+  Read read{.access = {value, Axes(rank)}, .axis_of_dim = std::vector(rank, -1), .pointwise = false};
+  for (int dim = 0; dim < rank; ++dim) read.access.lookups.push_back(dim);
+  return read;
+}
+
 /// The number of terms of a reduction over a small window, or else 0.
 int64_t window_terms(const Compute& compute) {
   constexpr int64_t most_terms = 4096;
@@ -222,6 +230,12 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, C
                          keys.rank(),
                          {keys.at(join(axis_range(0, keys.rank() - 1), {Index::axis(keys.rank())}))}};
     primitive.untiled = bit(keys.rank() - 1) | bit(keys.rank());
+  } else if (const auto* external = std::get_if<External>(&node.operation)) {
+    primitive.kind = Primitive::Kind::external;
+    primitive.compute = {external->result.shape, static_cast<int>(external->result.shape.size())};
+    primitive.untiled = first_bits(primitive.compute.rank);
+    primitive.external = *external;
+    for (const ValueId operand : primitive.operands) primitive.reads.push_back(whole_read(graph, operand));
   } else if (const auto* compute = std::get_if<Compute>(&node.operation)) {
     primitive.compute = *compute;
     primitive.product = staged_product(graph, *compute, machine);
@@ -238,7 +252,7 @@ Primitive describe(Graph& graph, const Node& node, std::vector<Index> support, C
   for (const Scalar& load : loads_in(primitive.compute.terms)) {
     primitive.reads.push_back(describe_read(graph, load, primitive.compute, machine.lanes()));
   }
-  if (!primitive.product) choose_lane_axis(primitive, machine);
+  if (!primitive.product && !primitive.external) choose_lane_axis(primitive, machine);
   primitive.density = density_of(primitive.support, primitive.sizes, symbols);
   primitive.form = form_of(graph, node, primitive, constants);
   return primitive;

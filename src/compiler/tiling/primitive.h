@@ -29,10 +29,11 @@ struct Read {
 
 /// What tiling, fusion and kernel building need to know of one node. Nothing here names an operator.
 struct Primitive {
-  enum class Kind : std::uint8_t { input, sweep, pack, product, scatter, scan, sort };
+  enum class Kind : std::uint8_t { input, sweep, pack, product, scatter, scan, sort, external };
   Kind kind = Kind::input;
   /// A scatter has its result's axes and then one for the updates; its terms are the base, the row and the
-  /// update. A scan's term is its operand. A sort has one more axis than its result, along the keys.
+  /// update. A scan's term is its operand. A sort has one more axis than its result, along the keys. An
+  /// external has its result's axes, and no terms.
   Compute compute;
   std::vector<int64_t> sizes;  ///< The typical extent of each axis.
   bool is_constant = false;    ///< It runs once, ahead of all runs.
@@ -49,6 +50,7 @@ struct Primitive {
   Digest form;         ///< Equal for nodes that differ only in which values they read.
 
   std::optional<Op> combine;  ///< Of a scatter or a scan.
+  std::optional<External> external;
 
   /// Its points depend on one another, so it shares a kernel with nothing.
   bool is_ordered() const { return kind >= Kind::scatter; }
