@@ -5,6 +5,7 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
 
 #include "api/explain.h"
 #include "api/session.h"
@@ -101,8 +102,9 @@ std::unique_ptr<Session> parse(const nb::bytes& bytes, const Options& options) {
 
 void bind_models(nb::module_& module) {
   nb::class_<Options>(module, "Options")
-      .def(nb::init<std::string, std::string, std::optional<int64_t>, std::optional<std::string>, int64_t>(),
-           "precision"_a, "device"_a, "threads"_a.none(), "hardware"_a.none(), "seed"_a);
+      .def(nb::init<std::string, std::string, std::optional<int64_t>, std::optional<std::string>, int64_t,
+                    std::vector<std::string>>(),
+           "precision"_a, "device"_a, "threads"_a.none(), "hardware"_a.none(), "seed"_a, "set"_a);
   nb::class_<Session>(module, "Session")
       .def_static("read", &read)
       .def_static("parse", &parse)

@@ -1,16 +1,18 @@
 #include <fmt/format.h>
 #include <nanobind/stl/set.h>
+#include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <set>
 
 #include "api/target.h"
 #include "bindings.h"
-#include "compiler/program.h"
-#include "driver/precision.h"
+#include "driver/placed_program.h"
 #include "driver/profile.h"
+#include "driver/shared_chip.h"
 #include "support/error.h"
 #include "torch_tensor.h"
 
@@ -68,9 +70,9 @@ bool has_overlap(const std::vector<HostTensor>& arguments, const std::set<std::s
   return false;
 }
 
-Program compile(const Graph& graph, const Target& target) {
+PlacedProgram compile(const Graph& graph, const Target& target) {
   const nb::gil_scoped_release released;
-  return {with_product_type(graph, target.product_type), target.compile};
+  return {graph, target};
 }
 
 /// Runs a program on PyTorch's tensors, in place and on PyTorch's threads.
@@ -101,7 +103,7 @@ class Launcher {
     for (const auto& [shape, strides, dtype] : outputs_) {
       const nb::object tensor = allocate_(to_tuple(shape, bindings), to_tuple(strides, bindings), dtype);
       results.push_back(
-          borrow(program_.output_types()[results.size()], bindings, TorchTensor(tensor).data()));
+          borrow(program_.program().output_types()[results.size()], bindings, TorchTensor(tensor).data()));
       returned.append(tensor);
     }
     {
@@ -117,8 +119,8 @@ class Launcher {
     std::vector<HostTensor> given = arguments(tensors, {.symbols = sizes}, copies);
     const nb::gil_scoped_release released;
     for (HostTensor& tensor : given) tensor = tensor.clone();
-    return to_string(profile_of(program_, machine_, sizes, [&](Timeline& timeline) {
-      program_.run(given, {.timeline = &timeline, .team = &openmp_team()});
+    return to_string(profile_of(program_.program(), machine_, sizes, [&](Timeline& timeline) {
+      program_.rehearse(given, {.timeline = &timeline, .team = &openmp_team()});
     }));
   }
 
@@ -152,7 +154,7 @@ class Launcher {
     return borrow(input.type, bindings, tensor.data());
   }
 
-  Program program_;
+  PlacedProgram program_;
   Machine machine_;
   std::vector<Traced> inputs_;
   std::vector<Traced> outputs_;
@@ -189,14 +191,19 @@ struct Watch {
 }  // namespace
 
 void bind_launcher(nb::module_& module) {
-  const nb::class_<Target> target(module, "Target");
-  module.def(
-      "resolve_target",
-      [](std::string precision, std::string device, int64_t threads, std::optional<std::string> hardware,
-         int64_t seed) {
-        return resolve_target({std::move(precision), std::move(device), threads, std::move(hardware), seed});
-      },
-      "precision"_a, "device"_a, "threads"_a, "hardware"_a.none(), "seed"_a);
+  // The chip may be busy with a run, which should not hold up Python's other threads.
+  const nb::call_guard<nb::gil_scoped_release> released;
+  nb::class_<Target>(module, "Target")
+      .def("__init__",
+           [](Target* self, const Options& options) {
+             new (self) Target(resolve_target(options));
+             self->is_whole_model = false;
+           })
+      .def_ro("chip", &Target::chip);
+  nb::class_<SharedChip>(module, "Chip")
+      .def("begin", &SharedChip::begin, "step"_a, "series"_a, released)
+      .def("advance", &SharedChip::advance, released)
+      .def("check_layer_patterns", &SharedChip::check_layer_patterns);
   const nb::exception<OverlapError> overlap(module, "OverlapError", PyExc_RuntimeError);
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>,

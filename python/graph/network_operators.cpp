@@ -131,8 +131,13 @@ void bind_likelihood(nb::module_& module) {
 }  // namespace
 
 void bind_network_operators(nb::module_& module) {
-  module.def("matmul", [](const Tensor& left, const Tensor& right, const Tensor& bias) {
-    return matmul(left, right, {}, bias);
+  nb::enum_<ProductRole>(module, "ProductRole")
+      .value("FORWARD", ProductRole::forward)
+      .value("INPUT_GRADIENT", ProductRole::input_gradient)
+      .value("WEIGHT_GRADIENT", ProductRole::weight_gradient);
+  module.def("matmul", [](const Tensor& left, const Tensor& right, const Tensor& bias, ProductRole role,
+                          bool stationary_left) {
+    return matmul(left, right, {.role = role, .stationary_left = stationary_left}, bias);
   });
   bind_convolutions(module);
   bind_pooling(module);

@@ -16,7 +16,13 @@ class DivergenceError(ArithmeticError): ...
 
 class Options:
     def __init__(
-        self, precision: str, device: str, threads: int | None, hardware: str | None, seed: int
+        self,
+        precision: str,
+        device: str,
+        threads: int | None,
+        hardware: str | None,
+        seed: int,
+        set: list[str],
     ) -> None: ...
 
 class Session:

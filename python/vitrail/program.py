@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
 
 from vitrail import _native
+from vitrail._overrides import Overrides, override_texts
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -77,7 +78,8 @@ def compile(
     precision: str = "fp32",
     device: str = "cpu",
     threads: int | None = None,
-    hardware: str | None = None,
+    hardware: str | os.PathLike[str] | None = None,
+    set: Overrides | None = None,
     seed: int = 0,
 ) -> Program:
     """Compiles an ONNX model, given as a path, as a file's bytes or as an `onnx.ModelProto`.
@@ -89,10 +91,18 @@ def compile(
         precision: "fp32" keeps the model's own types; "bf16" rounds the operands of fp32 products.
         device: "cpu".
         threads: By default, one for each core that the process may use.
-        hardware: A processor to simulate. There is none yet.
-        seed: Decides the noise of simulated hardware.
+        hardware: Photonic hardware to run the matrix products on: a preset's name or a file.
+        set: Overrides of the hardware's keys, as in `{"core.adc_bits": 8}`.
+        seed: Decides the hardware's noise. Each call has fresh noise, and their sequence repeats.
     """
-    options = _native.Options(precision, device, threads, hardware, seed)
+    options = _native.Options(
+        precision,
+        device,
+        threads,
+        None if hardware is None else os.fspath(hardware),
+        seed,
+        override_texts(set),
+    )
     if isinstance(model, str | os.PathLike):
         return Program(_native.Session.read(model, options))
     if isinstance(model, bytes | bytearray | memoryview):

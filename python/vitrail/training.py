@@ -7,14 +7,28 @@ from collections.abc import Mapping, Sequence
 from typing import TypedDict, cast
 
 from vitrail import _native
+from vitrail._overrides import Overrides, override_texts
 
 StrPath = str | os.PathLike[str]
 Paths = StrPath | Sequence[StrPath]
-Setting = int | float | Paths | None
+Setting = int | float | Paths | Overrides | None
 _NativeSetting = int | float | str | list[str]
 
 
-class TrainResult(TypedDict):
+class ProductHealth(TypedDict):
+    layer: str
+    kind: str
+    clipping_rate: float
+    snr_db: float | None
+    gain: float
+
+
+class _HardwareResult(TypedDict, total=False):
+    health: list[ProductHealth]
+    """With hardware: how each product on it fared, when last measured."""
+
+
+class TrainResult(_HardwareResult):
     finished: bool
     step: int
     steps: int
@@ -36,7 +50,7 @@ class GenerateResult(TypedDict):
     tokens_per_s: float
 
 
-class EvaluateResult(TypedDict):
+class EvaluateResult(_HardwareResult):
     loss: float
     perplexity: float
     tokens: int
@@ -54,6 +68,7 @@ def train(
 
     `settings` are the flags of `vitrail train --help`, as in `model="small", micro_batch=4`. They override
     the TOML file `config`, and None leaves a setting out. Progress goes to standard error unless `quiet`.
+    `set`, here and in `generate` and `evaluate`, may be a dict: `set={"core.adc_bits": 8}`.
 
     Ctrl-C saves the run and then raises KeyboardInterrupt. Wrong input raises UserError, a loss that is no
     longer finite DivergenceError, and a failed save OSError.
@@ -83,6 +98,8 @@ def _native_settings(settings: Mapping[str, Setting]) -> dict[str, _NativeSettin
 
 
 def _native_setting(name: str, value: object) -> _NativeSetting:
+    if name == "set" and isinstance(value, Mapping):
+        return override_texts(value)
     if isinstance(value, int):
         return value
     if isinstance(value, numbers.Real):

@@ -4,7 +4,6 @@
 #include <limits>
 #include <numeric>
 
-#include "driver/precision.h"
 #include "onnx/import.h"
 #include "support/fork.h"
 
@@ -48,14 +47,14 @@ struct Session::Variant {
       : number(session.compilations_),
         guards(std::move(imported.guards)),
         overridden(std::move(overridden_names)),
-        program(with_product_type(imported.graph, session.target_.product_type), session.target_.compile) {
+        program(imported.graph, session.target_) {
     const std::vector<int64_t> sizes = imported.graph.typical_sizes();
     for (const TensorType& type : guards.types)
       examples.emplace_back(type.element, evaluate(type.shape, {.symbols = sizes}), nullptr);
     for (const auto& [position, value] : guards.values) examples[position] = value;
   }
 
-  bool is_heavy() const { return folded_bytes(program) >= heavy_bytes; }
+  bool is_heavy() const { return folded_bytes(program.program()) >= heavy_bytes; }
 
   /// Whether this serves what the other was compiled for, and about as well.
   bool supersedes(const Variant& other) const {
@@ -67,18 +66,17 @@ struct Session::Variant {
   int number;  ///< In the order of compiling.
   onnx::Guards guards;
   std::vector<std::string> overridden;
-  Program program;
+  PlacedProgram program;
   std::vector<HostTensor> examples;  ///< Only those that the guards read have elements.
 };
 
-Session::Session(onnx::Model model, const Options& options)
-    : target_(resolve_target(options)), model_(std::move(model)) {
+Session::Session(onnx::Model model, Target target) : target_(std::move(target)), model_(std::move(model)) {
   const ForkDelay delay;
   if (std::optional<onnx::Imported> imported = onnx::import_model(model_))
     keep(std::make_shared<const Variant>(std::move(*imported), std::vector<std::string>(), *this));
 }
 
-std::shared_ptr<const Program> Session::program_for(const Arguments& arguments) {
+std::shared_ptr<const PlacedProgram> Session::program_for(const Arguments& arguments) {
   VariantPointer variant = find(arguments);
   if (!variant) {
     const ForkSafeLock lock(compile_mutex_);

@@ -6,7 +6,7 @@
 
 #include "api/arguments.h"
 #include "api/target.h"
-#include "compiler/program.h"
+#include "driver/placed_program.h"
 
 namespace vitrail {
 
@@ -18,7 +18,8 @@ namespace vitrail {
 /// program accepts its arguments or, once, if they are far from the sizes that the programs were tiled for.
 class Session {
  public:
-  Session(onnx::Model model, const Options& options);
+  Session(onnx::Model model, Target target);
+  Session(onnx::Model model, const Options& options) : Session(std::move(model), resolve_target(options)) {}
 
   /// Returns the model's outputs, in order.
   std::vector<HostTensor> run(const Arguments& arguments, const RunOptions& options = {}) {
@@ -26,7 +27,7 @@ class Session {
   }
 
   /// Compiles if it must. Rejects arguments that the model does not take.
-  std::shared_ptr<const Program> program_for(const Arguments& arguments);
+  std::shared_ptr<const PlacedProgram> program_for(const Arguments& arguments);
 
   const onnx::Model& model() const { return model_; }
   const Target& target() const { return target_; }

@@ -51,10 +51,14 @@ int run_generate(const Invocation& invocation) {
 }
 
 int run_eval(const Invocation& invocation) {
-  const Score score = evaluate(options_from<EvaluateOptions>(invocation.settings)).value();
-  print_line(invocation.json ? result_json(score)
-                             : fmt::format("loss {:.4f}  perplexity {:.4f}  tokens {}", score.loss,
-                                           std::exp(score.loss), score.tokens));
+  const Evaluation result = evaluate(options_from<EvaluateOptions>(invocation.settings)).value();
+  if (invocation.json) {
+    print_line(result_json(result));
+    return exit_done;
+  }
+  const auto [loss, tokens] = result.score;
+  if (!result.health.empty()) print_line(table_by_layer(result.health));
+  print_line(fmt::format("loss {:.4f}  perplexity {:.4f}  tokens {}", loss, std::exp(loss), tokens));
   return exit_done;
 }
 

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "cli/commands.h"
+#include "cli/hardware_commands.h"
 #include "cli/model_commands.h"
 #include "support/error.h"
 #include "train/options.h"
@@ -23,12 +24,17 @@ void add_flag(CLI::App& command, const Setting& setting, const std::string& spel
     return;
   }
   if (std::holds_alternative<std::vector<std::string>*>(setting.field)) {
-    command.add_option_function<std::vector<std::string>>(spelling, collect, help)->type_name("PATH");
+    CLI::Option* list =
+        command.add_option_function<std::vector<std::string>>(spelling, collect, help)->type_name("PATH");
+    // One value for each flag, so that MODEL may follow.
+    if (setting.name == "set") list->type_name("KEY=VALUE")->allow_extra_args(false);
     return;
   }
   CLI::Option* option = command.add_option_function<std::string>(spelling, collect, help)->take_last();
   if (!setting.accepted.words.empty()) {
     option->type_name(fmt::format("{}", fmt::join(setting.accepted.words, "|")));
+  } else if (setting.name == "hardware") {
+    option->type_name("NAME|FILE.toml");
   } else if (!std::holds_alternative<std::string*>(setting.field)) {
     option->type_name(std::holds_alternative<double*>(setting.field) ? "X" : "N");
   }
@@ -119,6 +125,7 @@ int run_command_line(int argc, const char* const* argv) {
                                 "vitrail eval run --data held_out.txt", run_eval},
                                invocation, status);
   add_run_and_explain(program, invocation, status);
+  add_hardware_commands(program);
   try {
     program.parse(argc, argv);
   } catch (const CLI::Success& request) {

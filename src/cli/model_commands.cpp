@@ -13,6 +13,7 @@
 #include "storage/npy.h"
 #include "support/numpy_types.h"
 #include "support/stopwatch.h"
+#include "train/resolve.h"
 
 namespace vitrail {
 namespace {
@@ -25,10 +26,6 @@ SettingTable rows(OnnxOptions& options, const SettingTable& own) {
   for (const SettingTable& part : {own, table_of(options.compute)})
     table.insert(table.end(), part.begin(), part.end());
   return table;
-}
-
-Options session_options(const ComputeOptions& compute) {
-  return {.precision = compute.precision, .device = compute.device, .threads = compute.threads};
 }
 
 onnx::Model read_model(const OnnxOptions& options) {
@@ -77,10 +74,8 @@ std::map<std::string, int64_t> parse_sizes(const std::vector<std::string>& texts
 }  // namespace
 
 SettingTable table_of(RunModelOptions& options) {
-  return rows(options.onnx,
-              {{"out", &options.out, "The folder that gets one NAME.npy for each output"},
-               {"hardware", &options.hardware, "A processor to simulate; there is none yet"},
-               {"seed", &options.seed, "Decides the noise of simulated hardware", {0, most_seed}}});
+  return rows(options.onnx, {{"out", &options.out, "The folder that gets one NAME.npy for each output"},
+                             {"seed", &options.seed, "Decides the hardware's noise", {0, most_seed}}});
 }
 
 SettingTable table_of(ExplainModelOptions& options) {
@@ -105,12 +100,10 @@ int run_model(const Invocation& invocation) {
   check_output_folder(options.out);
   InputFiles files = read_inputs(model, options.onnx.inputs);
   const Arguments arguments = match_arguments(model, std::move(files.positional), std::move(files.named));
-  Options settings = session_options(options.onnx.compute);
-  settings.seed = options.seed;
-  if (!options.hardware.empty()) settings.hardware = options.hardware;
+  const Target target = resolve_target(options.onnx.compute, options.seed);
 
   const Stopwatch clock;
-  const std::shared_ptr<const Program> program = Session(model, settings).program_for(arguments);
+  const std::shared_ptr<const PlacedProgram> program = Session(model, target).program_for(arguments);
   const double compile_s = clock.seconds();
   const std::vector<HostTensor> outputs = program->run(arguments.tensors);
   const double run_s = clock.seconds() - compile_s;
@@ -144,7 +137,7 @@ int explain_model(const Invocation& invocation) {
                                                 parse_sizes(options.sizes));
 
   const Stopwatch clock;
-  Session session(model, session_options(options.onnx.compute));
+  Session session(model, resolve_target(options.onnx.compute, 0));
   session.program_for(arguments);
   const double compile_s = clock.seconds();
   const ModelExplanation explanation =

@@ -17,7 +17,6 @@ struct OnnxOptions {
 struct RunModelOptions {
   OnnxOptions onnx;
   std::string out;
-  std::string hardware;
   int64_t seed = 0;
 };
 

@@ -1,6 +1,7 @@
 #include "driver/graphs.h"
 
-#include "driver/precision.h"
+#include <algorithm>
+
 #include "models/gpt.h"
 #include "ops/adamw.h"
 #include "ops/autodiff.h"
@@ -49,7 +50,7 @@ class ModelGraph {
 Graph loss_graph(const StepSettings& settings) {
   ModelGraph m(settings.model);
   add_output(m.add_loss(settings, 1));
-  return with_product_type(m.graph, settings.precision);
+  return std::move(m.graph);
 }
 
 Graph gradient_graph(const StepSettings& settings) {
@@ -57,7 +58,7 @@ Graph gradient_graph(const StepSettings& settings) {
   for (const Tensor& gradient :
        gradients(m.add_loss(settings, settings.micro_batch * settings.model.context), m.weights))
     add_output(gradient);
-  return with_product_type(m.graph, settings.precision);
+  return std::move(m.graph);
 }
 
 Graph accumulation_graph(const StepSettings& settings) {
@@ -72,7 +73,7 @@ Graph accumulation_graph(const StepSettings& settings) {
                                       [](const Scalars& x) { return select(x[0], x[1], 0) + x[2]; }));
   }
   add_output(loss);
-  return with_product_type(m.graph, settings.precision);
+  return std::move(m.graph);
 }
 
 Graph step_graph(const StepSettings& settings) {
@@ -94,15 +95,15 @@ Graph step_graph(const StepSettings& settings) {
   const Tensor learning_rate = add_input(m.graph, "learning rate", {});
   add_output(loss);
   add_output(add_adamw_step(parameters, step, learning_rate, settings.optimizer));
-  return with_product_type(m.graph, settings.precision);
+  return std::move(m.graph);
 }
 
-Graph prediction_graph(const GptConfig& model, DType precision) {
+Graph prediction_graph(const GptConfig& model) {
   ModelGraph m(model);
   const Index length = m.graph.add_symbol({"length", model.context});
   const Tensor tokens = reshape(add_input(m.graph, "tokens", {DType::i32, {length}}), {1, length});
   add_output(reshape(gpt_next_logits(model, m.by_name, tokens), {model.vocab}));
-  return with_product_type(m.graph, precision);
+  return std::move(m.graph);
 }
 
 void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs,
@@ -112,6 +113,13 @@ void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<Weig
     if (found == tensors.end()) reject("the tensor \"{}\" is missing", spec.name);
     arguments.push_back(found->second);
   }
+}
+
+HostTensor copy_rows(const HostTensor& batch, int64_t first, int64_t count) {
+  HostTensor part(batch.type(), {count, batch.shape().at(1)});
+  const std::size_t bytes = part.bytes().size();
+  std::ranges::copy(batch.bytes().subspan(first * bytes / count, bytes), part.data());
+  return part;
 }
 
 std::vector<HostTensor> model_arguments(const std::vector<WeightSpec>& specs, const NamedTensors& weights,

@@ -22,11 +22,14 @@ Graph accumulation_graph(const StepSettings& settings);
 Graph step_graph(const StepSettings& settings);
 
 /// Takes weights, and tokens of any length up to the context. Returns the next token's logits.
-Graph prediction_graph(const GptConfig& model, DType precision);
+Graph prediction_graph(const GptConfig& model);
 
 /// The tensors in the order that these graphs take them. Rejects a missing one.
 void append_by_weight(std::vector<HostTensor>& arguments, const std::vector<WeightSpec>& specs,
                       const NamedTensors& tensors);
+
+/// Some of the sequences of a batch of tokens.
+HostTensor copy_rows(const HostTensor& batch, int64_t first, int64_t count);
 
 /// The arguments with which every graph of a batch begins.
 std::vector<HostTensor> model_arguments(const std::vector<WeightSpec>& specs, const NamedTensors& weights,

@@ -2,25 +2,23 @@
 
 #include <algorithm>
 
-#include "compiler/program.h"
 #include "driver/graphs.h"
+#include "driver/placed_program.h"
 #include "support/error.h"
 
 namespace vitrail {
 
 struct Predictor::Compiled {
-  Compiled(const GptConfig& model, DType precision, const CompileOptions& options)
-      : context(model.context),
-        specs(weight_specs(model)),
-        program(prediction_graph(model, precision), options) {}
+  Compiled(const GptConfig& model, const Target& target)
+      : context(model.context), specs(weight_specs(model)), program(prediction_graph(model), target) {}
 
   int64_t context;
   std::vector<WeightSpec> specs;
-  Program program;
+  PlacedProgram program;
 };
 
-Predictor::Predictor(const GptConfig& model, DType precision, const CompileOptions& options)
-    : compiled_(std::make_unique<Compiled>(model, precision, options)) {}
+Predictor::Predictor(const GptConfig& model, const Target& target)
+    : compiled_(std::make_unique<Compiled>(model, target)) {}
 Predictor::Predictor(Predictor&&) noexcept = default;
 Predictor& Predictor::operator=(Predictor&&) noexcept = default;
 Predictor::~Predictor() = default;

@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "compiler/options.h"
+#include "driver/target.h"
 #include "models/gpt_config.h"
 #include "support/host_tensor.h"
 
@@ -12,7 +12,7 @@ namespace vitrail {
 /// A model's forward pass, compiled once for every length up to its context.
 class Predictor {
  public:
-  Predictor(const GptConfig& model, DType precision, const CompileOptions& options);
+  Predictor(const GptConfig& model, const Target& target);
   Predictor(Predictor&&) noexcept;
   Predictor& operator=(Predictor&&) noexcept;
   ~Predictor();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/program.h"
+#include "driver/placed_program.h"
 #include "driver/step_settings.h"
 
 namespace vitrail {
@@ -9,10 +9,10 @@ namespace vitrail {
 class Scorer {
  public:
   /// Compiles.
-  explicit Scorer(const StepSettings& settings);
+  Scorer(const StepSettings& settings, ChipUse use);
 
   /// From the plan: the weights and the working memory.
-  int64_t memory_bytes() { return weight_bytes_ + program_.working_bytes(); }
+  int64_t memory_bytes() { return weight_bytes_ + program_.program().working_bytes(); }
 
   /// The summed loss of an i32 [micro_batch, context] batch. A negative target is left out.
   double loss_sum(const NamedTensors& weights, const HostTensor& tokens, const HostTensor& targets);
@@ -20,7 +20,7 @@ class Scorer {
  private:
   std::vector<WeightSpec> specs_;
   int64_t weight_bytes_;
-  Program program_;
+  PlacedProgram program_;
 };
 
 }  // namespace vitrail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/options.h"
+#include "driver/target.h"
 #include "models/gpt_config.h"
 #include "ops/adamw_settings.h"
 
@@ -13,6 +13,9 @@ struct StepSettings {
   DType precision = DType::f32;  ///< Of the products' operands: f32 or bf16.
   AdamWSettings optimizer;
   CompileOptions compile;
+  std::shared_ptr<SharedChip> chip;  ///< Null if every product is digital.
+
+  Target target() const { return {precision, compile, chip}; }
 };
 
 }  // namespace vitrail

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "compiler/program.h"
 #include "driver/graphs.h"
+#include "driver/placed_program.h"
 #include "driver/profile.h"
 #include "driver/scorer.h"
 #include "support/error.h"
@@ -24,8 +24,10 @@ struct Trainer::Programs {
   explicit Programs(StepSettings given)
       : settings(std::move(given)),
         specs(weight_specs(settings.model)),
-        step(step_graph(settings), settings.compile) {
-    if (micro_batches() > 1) accumulate.emplace(accumulation_graph(settings), settings.compile);
+        step(step_graph(settings), settings.target()) {
+    // Gains change between steps only.
+    if (micro_batches() > 1)
+      accumulate.emplace(accumulation_graph(settings), settings.target(), ChipUse::hold_gains);
   }
 
   int64_t micro_batches() const { return settings.batch / settings.micro_batch; }
@@ -34,10 +36,7 @@ struct Trainer::Programs {
     if (batch.shape() != std::vector{settings.batch, settings.model.context}) {
       reject("a batch must have {} sequences of {} tokens", settings.batch, settings.model.context);
     }
-    HostTensor part(batch.type(), {settings.micro_batch, settings.model.context});
-    const std::size_t bytes = part.bytes().size();
-    std::ranges::copy(batch.bytes().subspan(index * bytes, bytes), part.data());
-    return part;
+    return copy_rows(batch, index * settings.micro_batch, settings.micro_batch);
   }
 
   StepResult run_step(const TrainingState& state, const HostTensor& tokens, const HostTensor& targets,
@@ -68,10 +67,10 @@ struct Trainer::Programs {
 
   StepSettings settings;
   std::vector<WeightSpec> specs;
-  Program step;
-  std::optional<Program> accumulate;
+  PlacedProgram step;
+  std::optional<PlacedProgram> accumulate;
   std::optional<Scorer> scorer;
-  std::optional<Program> gradients;
+  std::optional<PlacedProgram> gradients;
   std::vector<HostTensor> accumulated;
 };
 
@@ -89,7 +88,8 @@ int64_t Trainer::memory_bytes() const {
   Programs& p = *programs_;
   const int64_t copies = p.accumulate ? 4 : 3;
   return (copies * parameter_count(p.settings.model) * size_of(DType::f32)) +
-         std::max(p.step.working_bytes(), p.accumulate ? p.accumulate->working_bytes() : 0);
+         std::max(p.step.program().working_bytes(),
+                  p.accumulate ? p.accumulate->program().working_bytes() : 0);
 }
 
 double Trainer::flops_per_step() const {
@@ -103,14 +103,14 @@ StepResult Trainer::step(const TrainingState& state, const HostTensor& tokens, c
 
 Scorer& Trainer::scorer() {
   Programs& p = *programs_;
-  if (!p.scorer) p.scorer.emplace(p.settings);
+  if (!p.scorer) p.scorer.emplace(p.settings, ChipUse::hold_gains);
   return *p.scorer;
 }
 
 NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& tokens,
                                 const HostTensor& targets) {
   Programs& p = *programs_;
-  if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.compile);
+  if (!p.gradients) p.gradients.emplace(gradient_graph(p.settings), p.settings.target(), ChipUse::hold_gains);
   const std::vector<HostTensor> outputs =
       p.gradients->run(model_arguments(p.specs, weights, tokens, targets), {.flush_denormals = true});
   NamedTensors named;
@@ -121,12 +121,12 @@ NamedTensors Trainer::gradients(const NamedTensors& weights, const HostTensor& t
 Profile Trainer::profile(const TrainingState* measure_on) {
   Programs& p = *programs_;
   const Machine& machine = p.settings.compile.machine;
-  if (measure_on == nullptr) return profile_of(p.step, machine, {}, {});
+  if (measure_on == nullptr) return profile_of(p.step.program(), machine, {}, {});
   const HostTensor tokens(DType::i32, {p.settings.batch, p.settings.model.context});
   std::minstd_rand random;
   for (std::int32_t& token : tokens.elements<std::int32_t>())
     token = static_cast<std::int32_t>(random() % p.settings.model.vocab);
-  return profile_of(p.step, machine, {},
+  return profile_of(p.step.program(), machine, {},
                     [&](Timeline& timeline) { p.run_step(*measure_on, tokens, tokens, 1, 0, &timeline); });
 }
 

@@ -24,7 +24,7 @@ struct StepResult {
 };
 
 /// A model's compiled training step. Tokens and targets are i32; a negative target is left out of the loss's
-/// sum.
+/// sum. With a chip, the caller sets its moment, and only a step adjusts its gains.
 class Trainer {
  public:
   /// Compiles the step. Allocates nothing large: the first call that runs a program does.

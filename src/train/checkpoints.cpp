@@ -13,7 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int64_t manifest_version = 1;
+constexpr int64_t version_without_gains = 1;
+constexpr int64_t manifest_version = 2;
 constexpr const char* manifest_name = "manifest.json";
 constexpr std::string_view folder_prefix = "step-";
 
@@ -59,6 +60,7 @@ Checkpoint Checkpoints::load(int64_t step) const {
     if (manifest.at("checksum") != checksum_of(manifest)) reject("{} fails its checksum", manifest_name);
     checkpoint.record = manifest.at("metrics");
     checkpoint.arithmetic = manifest.at("arithmetic");
+    checkpoint.gains = manifest.value("gains", photonic::Gains());
     if (manifest.at("run") != run_.hex()) reject("it belongs to another run");
     if (checkpoint.record.step != step) reject("it holds step {}", checkpoint.record.step);
     for (const auto& [file, tensors] : parts) {
@@ -92,10 +94,11 @@ void Checkpoints::save(const Checkpoint& checkpoint) {
   const Path path = path_of(checkpoint.record.step);
   make_directory(path);
   remove_file(path / manifest_name);  // A damaged checkpoint may be here.
-  Json manifest{{"format_version", manifest_version},
+  Json manifest{{"format_version", checkpoint.gains.empty() ? version_without_gains : manifest_version},
                 {"run", run_.hex()},
                 {"metrics", checkpoint.record},
                 {"arithmetic", checkpoint.arithmetic}};
+  if (!checkpoint.gains.empty()) manifest["gains"] = checkpoint.gains;
   for (const auto& [file, tensors] : parts) {
     manifest["files"][file]["xxh3_128"] = write_safetensors(path / file, checkpoint.state.*tensors).hex();
   }

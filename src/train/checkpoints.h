@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "driver/trainer.h"
+#include "photonic/chip.h"
 #include "storage/files.h"
 #include "train/metrics.h"
 
@@ -15,6 +16,7 @@ struct Checkpoint {
   TrainingState state;
   StepRecord record;       ///< Of the step that left this state.
   std::string arithmetic;  ///< In words, what decides the rounding of a step.
+  photonic::Gains gains;   ///< Of a chip's gain control.
 };
 
 /// A run's checkpoints: a folder for each, which counts once its manifest is there.

@@ -7,6 +7,7 @@
 
 #include "storage/json_file.h"
 #include "support/error.h"
+#include "train/run_layout.h"
 
 namespace vitrail {
 namespace {
@@ -57,10 +58,38 @@ GivenSettings read_settings(const Path& path) {
   return settings;
 }
 
-const SettingValue* model_in(const GivenSettings& settings) {
+const SettingValue* value_in(const GivenSettings& settings, std::string_view name) {
   const auto found =
-      std::ranges::find(settings, "model", [](const auto& one) { return setting_name(one.name); });
+      std::ranges::find(settings, name, [](const auto& one) { return setting_name(one.name); });
   return found == settings.end() ? nullptr : &found->value;
+}
+
+/// Whether `given` puts another value in the place of the file's.
+bool replaces(const GivenSettings& given, const GivenSettings& from_file, std::string_view name) {
+  const SettingValue* old_value = value_in(from_file, name);
+  const SettingValue* new_value = value_in(given, name);
+  return old_value != nullptr && new_value != nullptr && *old_value != *new_value;
+}
+
+/// Of two lists of "key=value", those of the first that the second does not override, and then the second.
+std::vector<std::string> merged(std::vector<std::string> earlier, const std::vector<std::string>& later) {
+  const auto key_of = [](const std::string& text) { return text.substr(0, text.find('=')); };
+  std::erase_if(earlier,
+                [&](const std::string& text) { return std::ranges::count(later, key_of(text), key_of) > 0; });
+  earlier.insert(earlier.end(), later.begin(), later.end());
+  return earlier;
+}
+
+void replace_lost_hardware(ComputeOptions& compute, const RunLayout& run) {
+  const auto is_there = [](const Path& path) {
+    std::error_code unreadable;
+    return std::filesystem::exists(path, unreadable);
+  };
+  if (Path(compute.hardware).is_absolute() && !is_there(compute.hardware) && is_there(run.identity()) &&
+      is_there(run.hardware())) {
+    compute.hardware = run.hardware();
+    compute.set.clear();
+  }
 }
 
 std::string toml_text(const SettingValue& value) {
@@ -85,10 +114,13 @@ std::string toml_text(const SettingValue& value) {
 TrainOptions train_options(const std::optional<Path>& config_file, const GivenSettings& given) {
   const GivenSettings from_file = config_file ? read_settings(*config_file) : GivenSettings();
   auto options = options_from<TrainOptions>(from_file);
-  const SettingValue* old_model = model_in(from_file);
-  const SettingValue* new_model = model_in(given);
-  if (old_model != nullptr && new_model != nullptr && *old_model != *new_model) options.model = {};
+  if (config_file && config_file->filename() == RunLayout().config())
+    replace_lost_hardware(options.compute, {config_file->parent_path()});
+  if (replaces(given, from_file, "model")) options.model = {};
+  if (replaces(given, from_file, "hardware")) options.compute.set.clear();
+  const std::vector<std::string> set_in_file = std::exchange(options.compute.set, {});
   assign(table_of(options), given);
+  options.compute.set = merged(set_in_file, options.compute.set);
   return options;
 }
 

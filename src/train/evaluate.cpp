@@ -3,13 +3,14 @@
 #include <cmath>
 #include <limits>
 
+#include "driver/inspector.h"
 #include "support/error.h"
 #include "train/limits.h"
 #include "train/resolve.h"
 
 namespace vitrail {
 
-std::optional<Score> evaluate(const EvaluateOptions& options, const StopRequest& should_stop) {
+std::optional<Evaluation> evaluate(const EvaluateOptions& options, const StopRequest& should_stop) {
   check_options(options);
   const ModelFolder model(options.model);
   const GptConfig& shape = model.shape();
@@ -21,13 +22,20 @@ std::optional<Score> evaluate(const EvaluateOptions& options, const StopRequest&
       options.eval_batches ? *options.eval_batches * options.batch : std::numeric_limits<int64_t>::max();
   const ScoringWindows windows({0, corpus.size()}, shape.context, most_windows);
   const int64_t rows = std::min(options.batch, windows.size());
-  Scorer scorer = compile_scorer_within_memory(resolve_step(shape, {rows}, options.compute));
-  const auto result =
-      score(scorer, model.read_weights(), corpus, windows, {rows, shape.context}, should_stop);
-  if (result && !std::isfinite(result->loss)) {
+  const StepSettings step = resolve_step(shape, {rows}, resolve_target(options.compute, options.seed));
+  if (step.chip) model.load_gains(*step.chip);
+  Scorer scorer = compile_scorer_within_memory(step);
+  const NamedTensors weights = model.read_weights();
+  const Batch batch(rows, shape.context);
+  const auto result = score(scorer, weights, corpus, windows, batch, should_stop);
+  if (!result) return std::nullopt;
+  if (!std::isfinite(result->loss)) {
     reject("the model in {} gives a loss that is not finite", model.path().string());
   }
-  return result;
+  if (!step.chip) return Evaluation{*result};
+  for (int64_t row = 0; row < rows; ++row) batch.fill(row, corpus, windows[row]);
+  const Inspector inspector(step, Inspector::Scope::forward);
+  return Evaluation{*result, report_of(inspector.measure(weights, batch.tokens, batch.targets))};
 }
 
 }  // namespace vitrail

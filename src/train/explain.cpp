@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "driver/shared_chip.h"
 #include "support/stopwatch.h"
 #include "support/units.h"
 #include "train/limits.h"
@@ -13,7 +14,7 @@ namespace vitrail {
 Explanation explain(const ExplainOptions& options) {
   check_options(options);
   const GptConfig shape = resolve_model(options.model).shape;
-  StepSettings step = resolve_step(shape, options.batch, options.compute);
+  StepSettings step = resolve_step(shape, options.batch, resolve_target(options.compute, 0));
   step.compile.tiling = !options.no_tiling;
   step.compile.fusion = !options.no_fusion;
   step.compile.schedule = !options.no_schedule;
@@ -30,6 +31,7 @@ Explanation explain(const ExplainOptions& options) {
       format_count(static_cast<double>(result.parameters)), step.batch, step.micro_batch,
       options.compute.precision, format_count(result.flops_per_step),
       format_bytes(static_cast<double>(result.memory_bytes)), result.compile_s);
+  if (step.chip) result.text += fmt::format("hardware: {}\n", describe(step.chip->hardware()));
   const TrainingState state = options.measure ? initial_state(initial_weights(shape, 0)) : TrainingState();
   result.profile = trainer.profile(options.measure ? &state : nullptr);
   result.text += to_string(result.profile);

@@ -31,7 +31,9 @@ GenerateResult generate(const GenerateOptions& options, const GenerateCallbacks&
   const GptConfig& shape = model.shape();
   std::vector<std::int32_t> tokens = encode_prompt(options.prompt, shape.vocab);
   const NamedTensors weights = model.read_weights();
-  Predictor predictor(shape, resolve_precision(options.compute), resolve_compilation(options.compute));
+  const Target target = resolve_target(options.compute, options.seed);
+  if (target.chip) model.load_gains(*target.chip);
+  Predictor predictor(shape, target);
 
   GenerateResult result;
   ByteDecoder decoder;

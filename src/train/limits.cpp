@@ -63,7 +63,7 @@ Trainer compile_within_memory(const StepSettings& step) {
 Scorer compile_scorer_within_memory(const StepSettings& step) {
   check_weights_fit(step.model);
   check_arithmetic(step);
-  Scorer scorer(step);
+  Scorer scorer(step, ChipUse::adjust_gains);
   check_fits(static_cast<double>(scorer.memory_bytes()), "", weight_bytes(step.model), step.micro_batch,
              "--batch");
   return scorer;

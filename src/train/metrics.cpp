@@ -5,23 +5,24 @@
 namespace vitrail {
 namespace {
 
-/// Up to the end of the last whole line of a step before `step`. Searches backwards, as the answer is near
-/// the end.
 int64_t bytes_before(const Path& path, int64_t step) {
-  if (!std::filesystem::exists(path)) return 0;
-  const std::string contents = read_file(path);
-  const auto whole_lines = [](std::string_view text) { return text.substr(0, text.rfind('\n') + 1); };
-  std::string_view kept = whole_lines(contents);
+  return std::filesystem::exists(path) ? std::ssize(lines_before(read_file(path), step)) : 0;
+}
+
+}  // namespace
+
+std::string_view lines_before(std::string_view text, int64_t step) {
+  const auto whole_lines = [](std::string_view part) { return part.substr(0, part.rfind('\n') + 1); };
+  // Searches backwards, as the answer is near the end.
+  std::string_view kept = whole_lines(text);
   while (!kept.empty()) {
     const std::string_view earlier = whole_lines(kept.substr(0, kept.size() - 1));
     const Json line = Json::parse(kept.substr(earlier.size()), nullptr, false);
     if (line.contains("step") && line["step"].is_number() && line["step"] < step) break;
     kept = earlier;
   }
-  return std::ssize(kept);
+  return kept;
 }
-
-}  // namespace
 
 void to_json(Json& json, const StepRecord& record) {
   json = {{"step", record.step},       {"loss", record.loss},

@@ -23,6 +23,9 @@ struct StepRecord {
 void to_json(Json& json, const StepRecord& record);
 void from_json(const Json& json, StepRecord& record);
 
+/// Of a log's text, up to the end of the last whole line of a step before `step`.
+std::string_view lines_before(std::string_view text, int64_t step);
+
 class MetricsLog {
  public:
   /// Creates the file, or cuts it so that `next_step` comes next: a torn last line goes too.

@@ -16,6 +16,8 @@ namespace {
 
 constexpr const char* config_name = "config.json";
 constexpr const char* weights_name = "model.safetensors";
+constexpr const char* gains_name = "hardware_gains.json";
+constexpr int64_t gains_version = 1;
 constexpr const char* version_key = "vitrail_format_version";
 constexpr int64_t folder_version = 1;
 
@@ -101,7 +103,23 @@ NamedTensors ModelFolder::read_weights() const {
 
 Digest ModelFolder::weights_digest() const { return digest_file(path_ / weights_name); }
 
-void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedTensors& weights) {
+void ModelFolder::load_gains(SharedChip& chip) const {
+  const photonic::Recipe& recipe = chip.hardware().recipe;
+  const Path file = path_ / gains_name;
+  if (!recipe.gain_control || !std::filesystem::exists(file)) return;
+  read_json(file, [&](const Json& stored) {
+    check_format_version(file, stored.at("format_version"), gains_version);
+    photonic::Gains gains = stored.at("gains");
+    for (auto& [product, gain] : gains) {
+      if (gain <= 0) reject("{}: the gain of '{}' is {}, and must be above 0", file.string(), product, gain);
+      gain = std::min(gain, static_cast<float>(recipe.max_gain));
+    }
+    chip.set_gains(std::move(gains));
+  });
+}
+
+void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedTensors& weights,
+                        const photonic::Gains& gains) {
   Json config = architecture(shape);
   for (const auto& [key, member] : size_fields) config[key] = shape.*member;
   // Left out, dropout would default to 0.1, and the special tokens to one of GPT-2's own vocabulary.
@@ -115,6 +133,7 @@ void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedT
                  {"eos_token_id", nullptr}});
   make_directory(folder);
   write_safetensors(folder / weights_name, weights);
+  if (!gains.empty()) write_json(folder / gains_name, {{"format_version", gains_version}, {"gains", gains}});
   write_byte_tokenizer(folder, shape.context);
   write_json(folder / config_name, config);  // Last, since readers look for it first.
 }

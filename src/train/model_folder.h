@@ -1,5 +1,6 @@
 #pragma once
 
+#include "driver/shared_chip.h"
 #include "models/gpt_config.h"
 #include "storage/files.h"
 #include "support/host_tensor.h"
@@ -19,9 +20,12 @@ class ModelFolder {
   /// Rejects weights that do not fit the shape, or do not fit in memory.
   NamedTensors read_weights() const;
   Digest weights_digest() const;
+  /// If the chip has gain control, starts it from the gains that training reached, if there are any.
+  void load_gains(SharedChip& chip) const;
 
   /// Replaces the folder's own files, each atomically, and leaves any others.
-  static void write(const Path& folder, const GptConfig& shape, const NamedTensors& weights);
+  static void write(const Path& folder, const GptConfig& shape, const NamedTensors& weights,
+                    const photonic::Gains& gains = {});
   static bool has_weights(const Path& folder);
 
  private:

@@ -53,6 +53,8 @@ SettingTable rows(ComputeOptions& compute) {
        {.words = {"fp32", "bf16"}}, fixed},
       {"device", &compute.device, "Where to compute", {.words = {"cpu"}}},
       {"threads", &compute.threads, "Workers (default: one for each core that this process may use)", {1, 1024}},
+      {"hardware", &compute.hardware, "Run the matrix products on this photonic hardware (default: none)"},
+      {"set", &compute.set, "Override a key of the hardware, as in core.adc_bits=8; may be repeated"},
   };
 }
 
@@ -79,7 +81,8 @@ SettingTable table_of(TrainOptions& options) {
       },
       rows(options.optimizer),
       {
-          {"seed", &options.seed, "Decides the initial weights and the order of the data", {0, most_seed}, fixed},
+          {"seed", &options.seed, "Decides the initial weights, the order of the data and the hardware's noise",
+           {0, most_seed}, fixed},
           {"eval_every", &options.eval_every, "Steps between validations; 0 validates at the end only",
            {0, most_steps}},
           {"eval_batches", &options.eval_batches, "Most batches in a validation; 0 keeps it a small share of the run",
@@ -100,7 +103,7 @@ SettingTable table_of(GenerateOptions& options) {
           {"tokens", &options.tokens, "Tokens to add", {0, 1e9}},
           {"temperature", &options.temperature, "Divides the logits; 0 takes the likeliest token"},
           {"top_p", &options.top_p, "Samples among the likeliest tokens that hold this much probability", {0, 1}},
-          {"seed", &options.seed, "Decides the samples", {0, most_seed}},
+          {"seed", &options.seed, "Decides the samples and the hardware's noise", {0, most_seed}},
       },
       rows(options.compute),
   });
@@ -114,6 +117,7 @@ SettingTable table_of(EvaluateOptions& options) {
           {"batch", &options.batch, "Sequences in memory at once", {1, largest_batch}},
           {"eval_batches", &options.eval_batches, "Most batches to read, spread over the data (default: all)",
            {1, most_steps}},
+          {"seed", &options.seed, "Decides the hardware's noise", {0, most_seed}},
       },
       rows(options.compute),
   });

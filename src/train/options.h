@@ -31,6 +31,8 @@ struct ComputeOptions {
   std::string precision = "fp32";
   std::string device = "cpu";
   std::optional<int64_t> threads;
+  std::string hardware;          ///< A preset or a file. Empty, "none" and "host" mean digital.
+  std::vector<std::string> set;  ///< "table.key=value", over the hardware's own.
 };
 
 struct TrainOptions {
@@ -65,6 +67,7 @@ struct EvaluateOptions {
   std::vector<std::string> data;
   int64_t batch = 8;
   std::optional<int64_t> eval_batches;
+  int64_t seed = 0;
   ComputeOptions compute;
 };
 

@@ -46,6 +46,7 @@ TrainCallbacks ProgressDisplay::callbacks(StopRequest should_stop) {
   if (!is_quiet_) {
     callbacks.on_start = [this](const RunOutline& outline) { show_start(outline); };
     callbacks.on_step = [this](const StepRecord& record) { show_step(record); };
+    callbacks.on_health = [this](const HealthRecord& record) { show_health(record); };
   }
   return callbacks;
 }
@@ -53,6 +54,7 @@ TrainCallbacks ProgressDisplay::callbacks(StopRequest should_stop) {
 void ProgressDisplay::show_start(const RunOutline& outline) {
   outline_ = outline;
   print_line(outline.arithmetic);
+  if (!outline.hardware.empty()) print_line("hardware: " + outline.hardware);
   print_line(fmt::format("{} parameters, {} training tokens, {} of memory",
                          format_count(static_cast<double>(outline.parameters)),
                          format_count(static_cast<double>(outline.training_tokens)),
@@ -80,8 +82,14 @@ void ProgressDisplay::show_step(const StepRecord& record) {
   if (is_terminal_) draw_bar(record);
 }
 
+void ProgressDisplay::show_health(const HealthRecord& record) {
+  if (!record.products.empty()) print_line("  worst on the hardware: " + describe_worst(record.products, 1));
+}
+
 void ProgressDisplay::show_result(const TrainResult& result) {
   if (is_quiet_) return;
+  if (const auto& [step, products] = result.health; !products.empty())
+    print_line(fmt::format("on the hardware, at step {}:\n{}", step, table_by_layer(products)));
   if (result.finished) {
     const std::string speed =
         result.tokens_per_s ? "  " + describe_speed(*result.tokens_per_s, outline_) : "";

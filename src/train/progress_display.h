@@ -27,6 +27,7 @@ class ProgressDisplay {
  private:
   void show_start(const RunOutline& outline);
   void show_step(const StepRecord& record);
+  void show_health(const HealthRecord& record);
   std::string figures(const StepRecord& record) const;
   void draw_bar(const StepRecord& record);
   void clear_bar();

@@ -6,6 +6,9 @@
 #include <array>
 
 #include "data/byte_tokenizer.h"
+#include "driver/shared_chip.h"
+#include "photonic/hardware_file.h"
+#include "photonic/presets.h"
 #include "support/error.h"
 #include "train/run_layout.h"
 
@@ -50,6 +53,13 @@ ResolvedModel find_model(const std::string& source) {
 
 std::string absolute_path(const Path& path) { return std::filesystem::absolute(path).string(); }
 
+std::shared_ptr<SharedChip> resolve_chip(const ComputeOptions& compute, int64_t seed) {
+  if (!compute.hardware.empty() && compute.hardware != "none" && compute.hardware != "host")
+    return std::make_shared<SharedChip>(photonic::load_hardware(compute.hardware, compute.set), seed);
+  if (!compute.set.empty()) reject("--set {} needs --hardware: a preset or a file", compute.set.front());
+  return nullptr;
+}
+
 }  // namespace
 
 ResolvedModel resolve_model(const ModelOptions& options) {
@@ -83,17 +93,15 @@ Corpus resolve_data(const std::vector<std::string>& paths, const Path& own_folde
   return Corpus(paths, is_output);
 }
 
-DType resolve_precision(const ComputeOptions& compute) {
-  return compute.precision == "bf16" ? DType::bf16 : DType::f32;
-}
-
-CompileOptions resolve_compilation(const ComputeOptions& compute) {
+Target resolve_target(const ComputeOptions& compute, int64_t seed) {
   const Machine machine = host_machine({.threads = static_cast<int>(compute.threads.value_or(0))});
   if (!host_can_run(machine)) reject("this processor cannot run programs for {}", machine.name);
-  return {.machine = machine};
+  return {compute.precision == "bf16" ? DType::bf16 : DType::f32,
+          {.machine = machine},
+          resolve_chip(compute, seed)};
 }
 
-StepSettings resolve_step(const GptConfig& shape, const BatchOptions& batch, const ComputeOptions& compute) {
+StepSettings resolve_step(const GptConfig& shape, const BatchOptions& batch, const Target& target) {
   const int64_t micro_batch = batch.micro_sequences.value_or(batch.sequences);
   if (batch.sequences % micro_batch != 0) {
     reject("--micro-batch {} does not divide --batch {}", micro_batch, batch.sequences);
@@ -101,8 +109,9 @@ StepSettings resolve_step(const GptConfig& shape, const BatchOptions& batch, con
   return {.model = shape,
           .batch = batch.sequences,
           .micro_batch = micro_batch,
-          .precision = resolve_precision(compute),
-          .compile = resolve_compilation(compute)};
+          .precision = target.product_type,
+          .compile = target.compile,
+          .chip = target.chip};
 }
 
 TrainOptions spelled_out(TrainOptions options, const ResolvedModel& model, const StepSettings& step) {
@@ -114,6 +123,9 @@ TrainOptions spelled_out(TrainOptions options, const ResolvedModel& model, const
   options.batch.micro_sequences = step.micro_batch;
   options.warmup = options.warmup.value_or(std::min(options.steps / 10, longest_default_warmup));
   options.compute.threads = step.compile.machine.workers;
+  if (step.chip &&
+      std::ranges::count(photonic::presets(), step.chip->hardware().name, &photonic::Preset::name) == 0)
+    options.compute.hardware = absolute_path(options.compute.hardware);
   return options;
 }
 

@@ -24,11 +24,11 @@ ResolvedModel resolve_model(const ModelOptions& options);
 /// A folder of data leaves out the run directories in it, and `own_folder`, which may be about to become one.
 Corpus resolve_data(const std::vector<std::string>& paths, const Path& own_folder);
 
-DType resolve_precision(const ComputeOptions& compute);
-CompileOptions resolve_compilation(const ComputeOptions& compute);
+/// Loads the hardware, if there is any, and its driver. The seed decides its noise.
+Target resolve_target(const ComputeOptions& compute, int64_t seed);
 
 /// With the default optimiser.
-StepSettings resolve_step(const GptConfig& shape, const BatchOptions& batch, const ComputeOptions& compute);
+StepSettings resolve_step(const GptConfig& shape, const BatchOptions& batch, const Target& target);
 
 /// The same run with every default written out and every path absolute.
 TrainOptions spelled_out(TrainOptions options, const ResolvedModel& model, const StepSettings& step);

@@ -12,6 +12,8 @@ struct RunLayout {
   Path lock() const { return root / ".lock"; }
   Path config() const { return root / "config.toml"; }
   Path metrics() const { return root / "metrics.jsonl"; }
+  Path hardware() const { return root / "hardware.toml"; }  ///< This and the next are for runs on hardware.
+  Path health() const { return root / "health.jsonl"; }
   Path checkpoints() const { return root / "checkpoints"; }
   Path model() const { return root / "model"; }
 };

@@ -1,5 +1,6 @@
 #include "train/train.h"
 
+#include "photonic/hardware_file.h"
 #include "support/stopwatch.h"
 #include "train/config_file.h"
 #include "train/limits.h"
@@ -48,6 +49,7 @@ RunOutline outline_of(const TrainOptions& options, const StepSettings& step, con
   const double peak_steps_per_s =
       measure_peak_flops(step.compile.machine, step.precision) / trainer.flops_per_step();
   return {.arithmetic = start.arithmetic,
+          .hardware = step.chip ? describe(step.chip->hardware()) : "",
           .parameters = parameter_count(step.model),
           .training_tokens = split.training.size,
           .memory_bytes = trainer.memory_bytes(),
@@ -64,7 +66,7 @@ TrainResult train(const TrainOptions& options, const TrainCallbacks& callbacks) 
   check_options(options);
   check_out(options.out);
   const ResolvedModel model = resolve_model(options.model);
-  StepSettings step = resolve_step(model.shape, options.batch, options.compute);
+  StepSettings step = resolve_step(model.shape, options.batch, resolve_target(options.compute, options.seed));
   step.optimizer = options.optimizer;
 
   Corpus corpus = resolve_data(options.data, options.out);
@@ -73,7 +75,8 @@ TrainResult train(const TrainOptions& options, const TrainCallbacks& callbacks) 
 
   const TrainOptions run = spelled_out(options, model, step);
   const auto weights_digest = model.folder ? std::optional(model.folder->weights_digest()) : std::nullopt;
-  RunDirectory directory(options.out, {run, corpus.fingerprint(), weights_digest});
+  RunDirectory directory(options.out, {run, corpus.fingerprint(), weights_digest,
+                                       step.chip ? to_toml(step.chip->hardware()) : ""});
   Trainer trainer = compile_within_memory(step);
 
   Checkpoints checkpoints(directory.layout().checkpoints(), directory.run(), model.shape);
@@ -89,19 +92,23 @@ TrainResult train(const TrainOptions& options, const TrainCallbacks& callbacks) 
                     start->arithmetic));
   }
   start->arithmetic = arithmetic;
+  std::optional<HealthLog> health;
+  if (step.chip) health.emplace(directory.layout().health(), start->record.step);
 
   // Every refusal comes before this, the first write.
   directory.start(config_text(run));
+  if (health) health->start();
   const RunOutline outline = outline_of(run, step, trainer, split, *start);
   callbacks.on_start(outline);
   const LoopResult loop = run_training_loop(
-      {run, step, split, directory.layout(), callbacks, corpus, trainer, checkpoints}, *start);
+      {run, step, split, directory.layout(), callbacks, corpus, trainer, checkpoints, health}, *start);
   return {.outline = outline,
           .last = loop.last,
           .finished = loop.last.step == run.steps && loop.last.val_loss,
           .model = directory.layout().model(),
           .seconds = clock.seconds(),
-          .tokens_per_s = loop.tokens_per_s};
+          .tokens_per_s = loop.tokens_per_s,
+          .health = health ? health->last() : HealthRecord()};
 }
 
 }  // namespace vitrail

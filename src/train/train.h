@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "train/health_log.h"
 #include "train/metrics.h"
 #include "train/options.h"
 #include "train/stop_request.h"
@@ -14,6 +15,7 @@ namespace vitrail {
 /// What is known of a run before its next step.
 struct RunOutline {
   std::string arithmetic;  ///< The version, precision, processor, threads and micro-batch, in words.
+  std::string hardware;    ///< In words; empty for a digital run.
   int64_t parameters = 0;
   int64_t training_tokens = 0;
   int64_t memory_bytes = 0;
@@ -28,6 +30,8 @@ struct TrainCallbacks {
   StopRequest should_stop = never_stop;
   std::function<void(const RunOutline&)> on_start = [](const RunOutline&) {};
   std::function<void(const StepRecord&)> on_step = [](const StepRecord&) {};
+  /// With hardware, after `on_step` for the first step and those that validate.
+  std::function<void(const HealthRecord&)> on_health = [](const HealthRecord&) {};
   /// One line on something that the user should know, such as a damaged checkpoint.
   std::function<void(const std::string&)> on_warning = [](const std::string&) {};
 };
@@ -39,6 +43,7 @@ struct TrainResult {
   std::string model;                   ///< The model folder.
   double seconds = 0;                  ///< Of this call.
   std::optional<double> tokens_per_s;  ///< Over this call's steps alone, if it took any.
+  HealthRecord health;                 ///< The latest.
 };
 
 /// A loss, gradient or weight is no longer finite. The checkpoints and the model are those of the last save.

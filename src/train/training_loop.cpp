@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "data/batch.h"
+#include "driver/inspector.h"
+#include "driver/shared_chip.h"
 #include "support/stopwatch.h"
 #include "train/model_folder.h"
 #include "train/scoring.h"
@@ -11,6 +13,10 @@
 
 namespace vitrail {
 namespace {
+
+/// The runs on a chip in one step. Each series has its own noise, so none depends on whether another took
+/// place.
+enum class Series : std::uint8_t { training, validation, inspection };
 
 class TrainingLoop {
  public:
@@ -21,17 +27,19 @@ class TrainingLoop {
         batch_(run.step.batch, run.step.model.context),
         validation_batch_(run.step.micro_batch, run.step.model.context),
         metrics_(run.layout.metrics(), step()),
-        checkpointed_step_(step()) {}
+        checkpointed_step_(step()) {
+    if (chip() != nullptr) chip()->set_gains(current_.gains);
+  }
 
   LoopResult run() {
     const int64_t first_step = step();
-    // The checkpoint's own line is written again, since a stop may have cut its validation short.
-    if (first_step > 0) validate_and_log();
-    while (step() < run_.options.steps && !run_.callbacks.should_stop()) {
-      take_step();
-      validate_and_log();
-      run_.callbacks.on_step(current_.record);
-      if (is_checkpoint_step(run_.options, step())) save();
+    try {
+      // The checkpoint's own line is written again, since a stop may have cut its validation short.
+      if (first_step > 0) validate_and_log();
+      while (step() < run_.options.steps && !run_.callbacks.should_stop()) advance();
+    } catch (const ChipFailure& failure) {
+      throw ChipFailure(
+          fmt::format("{}; the run stopped after step {}, and {}", failure.what(), step(), what_is_kept()));
     }
     if (step() > exported_step_) save();
 
@@ -46,11 +54,41 @@ class TrainingLoop {
   int64_t step() const { return current_.record.step; }
   double tokens_per_step() const { return static_cast<double>(batch_.tokens.size()); }
 
-  void take_step() {
-    const Stopwatch clock;
+  SharedChip* chip() const { return run_.step.chip.get(); }
+
+  void begin(Series series, int64_t number) const {
+    if (chip() != nullptr) chip()->begin(number, static_cast<int64_t>(series));
+  }
+
+  void advance() {
+    const int64_t next = step() + 1;
+    const bool inspects = run_.health && (next == 1 || validation_batches(run_.options, next) > 0);
+    if (inspects) inspect(next);
+    take_step(next);
+    validate_and_log();
+    run_.callbacks.on_step(current_.record);
+    if (inspects) run_.callbacks.on_health(run_.health->last());
+    if (is_checkpoint_step(run_.options, step())) save();
+  }
+
+  void fill_batch() {
     const int64_t rows = run_.step.batch;
     for (int64_t row = 0; row < rows; ++row) batch_.fill(row, run_.corpus, windows_[(step() * rows) + row]);
-    const int64_t next = step() + 1;
+  }
+
+  /// Comes before the step, so that it sees the step's weights and gains, even if the step diverges.
+  void inspect(int64_t next) {
+    if (!inspector_) inspector_.emplace(run_.step, Inspector::Scope::gradients);
+    fill_batch();
+    begin(Series::inspection, next);
+    run_.health->append(
+        {next, report_of(inspector_->measure(current_.state.weights, batch_.tokens, batch_.targets))});
+  }
+
+  void take_step(int64_t next) {
+    const Stopwatch clock;
+    fill_batch();
+    begin(Series::training, next);
     const double lr = learning_rate(run_.options, next);
     const StepResult result = run_.trainer.step(current_.state, batch_.tokens, batch_.targets, next, lr);
     const double seconds = clock.seconds();
@@ -70,6 +108,7 @@ class TrainingLoop {
     const int64_t batches = validation_batches(run_.options, step());
     if (batches > 0 && !current_.record.val_loss) {
       const ScoringWindows windows(run_.split.validation, run_.step.model.context, batches * run_.step.batch);
+      begin(Series::validation, step());
       if (const auto result = score(run_.trainer.scorer(), current_.state.weights, run_.corpus, windows,
                                     validation_batch_, run_.callbacks.should_stop)) {
         check_finite("the validation loss", result->loss);
@@ -83,6 +122,8 @@ class TrainingLoop {
   /// checkpoint.
   void save() {
     metrics_.sync();
+    if (run_.health) run_.health->sync();
+    if (chip() != nullptr) current_.gains = chip()->gains();
     if (step() > checkpointed_step_) {
       if (!is_finite(current_.state)) diverge("a weight or its moment is NaN or infinite");
       run_.checkpoints.save(current_);
@@ -92,7 +133,7 @@ class TrainingLoop {
     // After a fallback, the exported model is ahead of the run until the run catches up.
     const bool is_behind = step() < run_.options.steps && run_.checkpoints.has_later_than(step());
     if (!is_behind || !std::filesystem::exists(run_.layout.model())) {
-      ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights);
+      ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights, current_.gains);
     }
     exported_step_ = step();
   }
@@ -101,13 +142,21 @@ class TrainingLoop {
     if (!std::isfinite(value)) diverge(fmt::format("{} is {}", what, std::isnan(value) ? "NaN" : "infinite"));
   }
 
-  [[noreturn]] void diverge(std::string_view symptom) const {
-    const std::string kept = checkpointed_step_ > 0
-                                 ? fmt::format("the last good checkpoint is {}",
-                                               run_.checkpoints.path_of(checkpointed_step_).string())
-                                 : "there is no checkpoint yet";
-    throw DivergenceError(fmt::format(
-        "training diverged at step {}: {}; {}; try a lower --lr with a new --out", step(), symptom, kept));
+  std::string what_is_kept() const {
+    if (checkpointed_step_ == 0) return "there is no checkpoint yet";
+    return fmt::format("the last good checkpoint is {}",
+                       run_.checkpoints.path_of(checkpointed_step_).string());
+  }
+
+  [[noreturn]] void diverge(std::string symptom) const {
+    if (run_.health && !run_.health->last().products.empty()) {
+      const auto& [measured_step, products] = run_.health->last();
+      symptom +=
+          fmt::format("; the worst products at step {} were {}", measured_step, describe_worst(products, 3));
+    }
+    throw DivergenceError(
+        fmt::format("training diverged at step {}: {}; {}; try a lower --lr{} with a new --out", step(),
+                    symptom, what_is_kept(), run_.health ? " or other hardware settings" : ""));
   }
 
   PreparedRun run_;
@@ -116,6 +165,7 @@ class TrainingLoop {
   Batch batch_;
   Batch validation_batch_;
   MetricsLog metrics_;
+  std::optional<Inspector> inspector_;
   int64_t checkpointed_step_;
   int64_t exported_step_ = 0;  ///< By this process, since an earlier one may have died before it exported.
   double stepping_seconds_ = 0;

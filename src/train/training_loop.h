@@ -20,6 +20,7 @@ struct PreparedRun {
   Corpus& corpus;
   Trainer& trainer;
   Checkpoints& checkpoints;
+  std::optional<HealthLog>& health;  ///< Present exactly when the step has a chip.
 };
 
 struct LoopResult {

@@ -85,5 +85,11 @@ TEST(PublicApi, BadInputIsAnInvalidArgument) {
   EXPECT_THAT([&] { return Array(ElementType::f32, {1}, floats.bytes().subspan(1, 4)); }, refuses("aligned"));
 }
 
+TEST(Model, TakesHardwareAndItsOverrides) {
+  EXPECT_NO_THROW(subtraction({.hardware = "photonic", .set = {"core.adc_bits=8"}}));
+  EXPECT_THROW(subtraction({.hardware = "photonic", .set = {"core.adc_bits=0"}}), std::invalid_argument);
+  EXPECT_THROW(subtraction({.hardware = "host", .set = {"core.adc_bits=8"}}), std::invalid_argument);
+}
+
 }  // namespace
 }  // namespace vitrail

@@ -168,7 +168,7 @@ def test_a_new_layout_resumes_with_a_warning(corpus, finished):
 @pytest.mark.parametrize("name", ["run.json", "checkpoints/step-00000300/manifest.json"])
 def test_a_later_releases_run_is_refused(corpus, finished, name):
     path = finished / name
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 2}))
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 3}))
     before = snapshot(finished)
     assert "upgrade Vitrail" in refusal(*train_arguments(corpus, finished))
     assert snapshot(finished) == before

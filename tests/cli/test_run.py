@@ -139,7 +139,7 @@ def test_a_bad_array_file_is_refused_with_its_cause(words, tmp_path):
         ("run layer.onnx --input x=x.npy --out out", '"skip" is missing'),
         ("run layer.onnx --input x.npy skp=skip.npy --out out", "did you mean 'skip'"),
         ("run layer.onnx --input x=absent.npy --out out", "absent.npy"),
-        ("run layer.onnx --input x.npy skip.npy --out out --hardware photonic", "photonic"),
+        ("run layer.onnx --input x.npy skip.npy --out out --hardware abacus", "abacus"),
         ("run layer.onnx --input x.npy skip.npy --out out --device cuda", "must be cpu"),
         ("run x.npy --out out", "x.npy"),
         ("explain absent.onnx", "absent.onnx"),

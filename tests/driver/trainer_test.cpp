@@ -94,13 +94,13 @@ TEST(Trainer, KeepsAboutTenActivationsForEachLayer) {
 TEST(Predictor, AgreesWithTheInterpreterAtEveryKindOfLength) {
   Random random(4);
   const NamedTensors weights = random_state(odd_model).weights;
-  Predictor predictor(odd_model, DType::f32, uncached());
+  Predictor predictor(odd_model, {.compile = uncached()});
   for (const int64_t length : {1, 2, 17, 64, 67}) {
     std::vector<HostTensor> arguments;
     append_by_weight(arguments, weight_specs(odd_model), weights);
     const HostTensor tokens = arguments.emplace_back(random_tokens(random, odd_model, {length}));
     expect_close(predictor.next_logits(weights, tokens.elements<std::int32_t>()),
-                 interpret(prediction_graph(odd_model, DType::f32), arguments)[0], 1e-5);
+                 interpret(prediction_graph(odd_model), arguments)[0], 1e-5);
   }
 }
 

@@ -146,7 +146,7 @@ class TestErrors:
             ({"precision": "fp8"}, "precision must be fp32 or bf16"),
             ({"device": "cuda"}, "device must be cpu"),
             ({"threads": 0}, "threads must be"),
-            ({"hardware": "photonic"}, 'hardware "photonic"'),
+            ({"hardware": "abacus"}, "abacus"),
             ({"seed": -1}, "seed"),
         ],
     )

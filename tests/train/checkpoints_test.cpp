@@ -89,7 +89,7 @@ TEST_F(CheckpointsTest, AnotherRunsOrStepsIsNotTaken) {
 }
 
 TEST_F(CheckpointsTest, ALaterFormatIsRefusedRatherThanPassedOver) {
-  edit_newest_manifest("\"format_version\": 1", "\"format_version\": 2");
+  edit_newest_manifest("\"format_version\": 1", "\"format_version\": 3");
   EXPECT_THROW(newest_step(), NewerFormatError);
 }
 

@@ -50,15 +50,17 @@ TEST(Settings, OptionsFilledInByHandAreChecked) {
 
 TEST(ConfigFile, EverySettingComesBack) {
   const Scratch scratch;
-  TrainOptions written{.data = {"a \"quoted\" \\ name", "été\n.txt"},
-                       .out = "run",
-                       .model = {"small", 1, 2, 3, 4, 5},
-                       .batch = {6, 3},
-                       .lr = 1.0 / 3e7,
-                       .warmup = 0,
-                       .optimizer = {.weight_decay = 1e30},
-                       .seed = 9007199254740991,
-                       .compute = {.precision = "bf16", .threads = 7}};
+  TrainOptions written{
+      .data = {"a \"quoted\" \\ name", "été\n.txt"},
+      .out = "run",
+      .model = {"small", 1, 2, 3, 4, 5},
+      .batch = {6, 3},
+      .lr = 1.0 / 3e7,
+      .warmup = 0,
+      .optimizer = {.weight_decay = 1e30},
+      .seed = 9007199254740991,
+      .compute = {
+          .precision = "bf16", .threads = 7, .hardware = "rns", .set = {"placement.layers=[\"h.*\"]"}}};
   TrainOptions read = train_options(scratch.write("config.toml", config_text(written)), {});
   const SettingTable expected = table_of(written);
   const SettingTable found = table_of(read);
@@ -77,6 +79,15 @@ TEST(ConfigFile, FlagsOverrideItAndAnotherModelDropsItsShape) {
   EXPECT_EQ(same.keep, 9);
   EXPECT_EQ(same.model.layers, 2);
   EXPECT_EQ(train_options(file, {{"--model", "small"s}}).model.layers, std::nullopt);
+}
+
+TEST(ConfigFile, OverridesOfTheHardwareMergeByKeyAndGoWithIt) {
+  using Texts = std::vector<std::string>;
+  const Scratch scratch;
+  const Path file = scratch.write("config.toml", "hardware = 'rns'\nset = ['a=1', 'b=2']");
+  EXPECT_EQ(train_options(file, {{"--set", Texts{"a=3"}}}).compute.set, (Texts{"b=2", "a=3"}));
+  EXPECT_EQ(train_options(file, {{"--hardware", "rns"s}}).compute.set, (Texts{"a=1", "b=2"}));
+  EXPECT_EQ(train_options(file, {{"--hardware", "none"s}}).compute.set, Texts());
 }
 
 TEST(ConfigFile, MistakesAreGivenALine) {

@@ -10,6 +10,7 @@ import torch
 from torch import fx
 
 from vitrail.torch_backend.builder import ProgramBuilder
+from vitrail.torch_backend.hardware import refuse_products
 from vitrail.torch_backend.host import Host
 from vitrail.torch_backend.options import Options
 from vitrail.torch_backend.stages import Stages
@@ -34,6 +35,9 @@ def compile_graph(
     """Returns a function of the list of the graph's inputs. Those in `weights` become constants."""
     with torch._subclasses.fake_tensor.unset_fake_temporarily():
         stages, programs = _build_programs(module, {**_attributes(module), **(weights or {})})
+        left = [node for node, stage in stages.stage_of.items() if stage % 2 == 0]
+        if options.target.chip:
+            refuse_products(module, left)
         host = Host(options)
         for stage, members in sorted(stages.members.items()):
             if stage in programs:
@@ -42,7 +46,7 @@ def compile_graph(
                 for node in members:
                     host.run(node)
         host.run(module.graph.output_node())
-    _report_what_is_left(stages)
+    _report_what_is_left(left)
     joined = fx.GraphModule(module, host.graph)
     return lambda arguments: joined.forward(*arguments)
 
@@ -71,11 +75,11 @@ def _build_programs(
                 refused.add(node)
 
 
-def _report_what_is_left(stages: Stages) -> None:
+def _report_what_is_left(nodes: list[fx.Node]) -> None:
     left = {
         str(node.args[1] if node.target is torch.ops.higher_order.with_effects else node.target)
-        for node, stage in stages.stage_of.items()
-        if stage % 2 == 0 and node.op == "call_function" and node.target not in _BOOKKEEPING
+        for node in nodes
+        if node.op == "call_function" and node.target not in _BOOKKEEPING
     }
     if left:
         _log.warning("Vitrail leaves these operators to PyTorch: %s", ", ".join(sorted(left)))

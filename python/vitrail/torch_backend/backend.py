@@ -1,6 +1,7 @@
 """Connects Dynamo and AOTAutograd to the compiler."""
 
 import contextlib
+import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -12,6 +13,7 @@ from torch._guards import TracingContext
 
 from vitrail._native import UserError
 from vitrail._native import graph as vt
+from vitrail.torch_backend import hardware
 from vitrail.torch_backend.assembly import compile_graph
 from vitrail.torch_backend.decompositions import decompositions, whole_upsampling
 from vitrail.torch_backend.equal_sizes import equate_sizes
@@ -36,7 +38,10 @@ def backend(
     """Compiles a graph that Dynamo has captured. The keywords are those of `torch.compile`."""
     if mode is not None:
         raise UserError(f'Vitrail has no mode "{mode}"; it takes `options` only')
-    settings = Options(options or {})
+    settings = Options({} if options is None else options)
+    chip = settings.target.chip
+    if chip:
+        hardware.connect(chip, module)
 
     def plain(graph: fx.GraphModule, _inputs: Sequence[Any]) -> _Boxed:
         return _boxed(compile_graph(graph, settings))
@@ -47,17 +52,27 @@ def backend(
         # No program overwrites a saved tensor. Donating any would make AOTAutograd refuse `retain_graph`.
         if metadata := TracingContext.get().fw_metadata:
             metadata.bw_donated_idxs = []
-        return plain(graph, inputs)
+        function = plain(graph, inputs)
+        return _boxed(functools.partial(_as_a_step, chip, function)) if chip else function
 
-    def frozen(graph: fx.GraphModule, _inputs: Sequence[Any]) -> _Boxed:
+    def inference(graph: fx.GraphModule, inputs: Sequence[Any]) -> _Boxed:
+        if chip:
+            hardware.prepare(chip, graph.graph)
+        if not settings.frozen:
+            return plain(graph, inputs)
         return _boxed(FrozenGraph(graph, settings, weights_among(module, example_inputs)))
+
+    def divide(joint: fx.GraphModule, inputs: Any, **keywords: Any) -> tuple[fx.GraphModule, fx.GraphModule]:
+        if chip:
+            hardware.prepare(chip, joint.graph)
+        return partition(joint, inputs, **keywords)
 
     trace = aot_autograd(
         fw_compiler=forward,
         bw_compiler=plain,
-        inference_compiler=frozen if settings.frozen else plain,
-        decompositions=decompositions(),
-        partition_fn=partition,
+        inference_compiler=inference,
+        decompositions=decompositions() | hardware.AS_MATRIX_PRODUCTS if chip else decompositions(),
+        partition_fn=divide,
         keep_inference_input_mutations=True,
     )
     equate_sizes(module.graph)
@@ -67,13 +82,23 @@ def backend(
         compiled = trace(module, example_inputs)
 
     def run(*inputs: Any) -> Any:
+        if options:
+            settings.warn_if_stale()
         try:
             return compiled(*inputs)
-        except vt.OverlapError:
+        except vt.OverlapError as overlap:
+            if chip:
+                raise UserError(f"{overlap}, and PyTorch would run this call without the hardware") from None
             # Dynamo does not notice inputs that come to overlap. Nothing has been written yet.
             return module(*inputs)
 
     return run
+
+
+def _as_a_step(chip: vt.Chip, forward: _Boxed, arguments: list[Any]) -> Any:
+    """No optimiser is in sight, so drift counts the forward passes that need gradients."""
+    chip.advance()
+    return forward(arguments)
 
 
 def _boxed(function: _Boxed) -> _Boxed:

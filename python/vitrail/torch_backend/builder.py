@@ -17,6 +17,7 @@ from vitrail.torch_backend.host import Host
 from vitrail.torch_backend.layout import Layout, restride
 from vitrail.torch_backend.lowering import UnsupportedError, lower
 from vitrail.torch_backend.nodes import NUMBERS, base_of, is_mutation, is_static, label_of, traced
+from vitrail.torch_backend.products import product_of
 from vitrail.torch_backend.rounding import unrounded_reader
 from vitrail.torch_backend.sizes import Sizes
 from vitrail.torch_backend.stages import Stages
@@ -129,7 +130,8 @@ class ProgramBuilder:
             self.value(source)
         if node.target is operator.getitem:
             return self.value(node.args[0])[node.args[1]]
-        self.graph.set_label(label_of(node))
+        product = product_of(node)
+        self.graph.set_label(product.label if product else label_of(node))
         try:
             return self._update(*node.args[:2]) if is_mutation(node) else lower(self, node)
         except (UnsupportedError, UserError) as reason:

@@ -77,10 +77,15 @@ def mutated_inputs(graph: fx.Graph) -> set[fx.Node]:
     return {base_of(node.args[0]) for node in graph.nodes if is_mutation(node)}
 
 
+def module_path(node: fx.Node) -> str:
+    """Dynamo's expression for the innermost module that the node comes from, or nothing."""
+    modules = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
+    return str(next(reversed(modules.values()))[0]) if modules else ""
+
+
 def label_of(node: fx.Node) -> str:
     """Its name, and the module that it comes from."""
-    modules = node.meta.get("nn_module_stack") or node.meta.get("fwd_nn_module_stack")
-    if not modules:
+    path = module_path(node)
+    if not path:
         return str(node.name)
-    path, _ = next(reversed(modules.values()))
     return f"{path.partition('.')[2] or path}: {node.name}"

@@ -1,20 +1,28 @@
 """The `options` of `torch.compile`."""
 
-from collections.abc import Mapping
+import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from types import UnionType
 from typing import Any
 
 import torch
 
+from vitrail import _native
 from vitrail._native import UserError
 from vitrail._native import graph as vt
+from vitrail._overrides import override_texts
+
+_log = logging.getLogger(__package__)
 
 # The type and the default of those of `vitrail.compile`, and of two more.
 _OPTIONS: dict[str, tuple[type | UnionType, Any]] = {
     "precision": (str, "fp32"),
     "device": (str, "cpu"),
     "threads": (int | None, None),
-    "hardware": (str | None, None),
+    "hardware": (str | os.PathLike | None, None),
+    "set": (Mapping | Sequence | None, None),
     "seed": (int, 0),
     "frozen": (bool, False),
     "explain": (bool, False),
@@ -36,4 +44,25 @@ class Options:
         self.frozen: bool = values.pop("frozen")
         self.explain: bool = values.pop("explain")
         self.seed: int = values["seed"]
-        self.target = vt.resolve_target(**values)
+        values["hardware"] = values["hardware"] and os.fspath(values["hardware"])
+        values["set"] = override_texts(values["set"])
+        self.target = vt.Target(_native.Options(**values))
+        self._given = given
+        self._compiled_for = _hardware_in(given)
+
+    def warn_if_stale(self) -> None:
+        """Dynamo keeps its code while the options compare equal, and a changed dict still equals itself."""
+        if (current := _hardware_in(self._given)) != self._compiled_for:
+            self._compiled_for = current
+            _log.warning(
+                "The hardware's options or file have changed, and Vitrail runs what it compiled before; "
+                "torch.compiler.reset() makes the change count"
+            )
+
+
+def _hardware_in(given: Mapping[str, Any]) -> object:
+    hardware = given.get("hardware")
+    if hardware is None:
+        return None
+    modified = Path(hardware).stat().st_mtime_ns if Path(hardware).is_file() else None
+    return hardware, modified, given.get("seed"), override_texts(given.get("set"))

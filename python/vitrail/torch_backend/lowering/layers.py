@@ -10,15 +10,18 @@ from vitrail._native import graph as vt
 from vitrail.torch_backend.lowering.elementwise import pointwise
 from vitrail.torch_backend.lowering.reductions import at_least_1d
 from vitrail.torch_backend.lowering.rules import ABSENT, RULES, Operand, Site, require, rule
+from vitrail.torch_backend.products import Product, product_of
 from vitrail.torch_backend.sizes import Shape
 
 aten = torch.ops.aten
 
 
 @rule(aten.mm.default, aten.bmm.default)
-def _product(_: Site, left: vt.Tensor, right: vt.Tensor, bias: vt.Tensor = ABSENT) -> vt.Tensor:
+def _product(site: Site, left: vt.Tensor, right: vt.Tensor, bias: vt.Tensor = ABSENT) -> vt.Tensor:
     *batch, _rows, depth = left.shape
-    return vt.matmul(left, right.with_shape([*batch, depth, right.shape[-1]]), bias)
+    right = right.with_shape([*batch, depth, right.shape[-1]])
+    product = product_of(site.node) or Product()
+    return vt.matmul(left, right, bias, product.role, product.stationary_left)
 
 
 @rule(aten.addmm.default, aten.baddbmm.default)
