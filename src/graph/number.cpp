@@ -162,6 +162,7 @@ double apply_real(Op op, double a, double b) {
 }
 
 Number apply_op(Op op, DType type, Number a, Number b) {
+  if (op == Op::rounded) return {.real = nearest(a.real, type)};
   if (is_float(type)) return apply_to(op, type, a.real, b.real);
   if (is_unsigned(type)) return apply_to<std::uint64_t>(op, type, a.integer, b.integer);
   return apply_to(op, type, a.integer, b.integer);

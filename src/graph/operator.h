@@ -28,6 +28,10 @@ class Operator {
 
   /// The same operator with its matrix products done on operands of `type`; null if it has none.
   virtual std::shared_ptr<const Operator> with_product_type(DType /*type*/) const { return nullptr; }
+
+  /// The same operator, cutting the sums of its products only at multiples of `block` terms; null if it never
+  /// cuts them.
+  virtual std::shared_ptr<const Operator> with_depth_block(int64_t /*block*/) const { return nullptr; }
 };
 
 Tensors add_composite(std::shared_ptr<const Operator> op, const Tensors& operands);

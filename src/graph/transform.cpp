@@ -1,6 +1,7 @@
 #include "graph/transform.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "graph/operator.h"
 
@@ -18,35 +19,20 @@ std::vector<bool> live_nodes(const Graph& graph) {
   return live;
 }
 
-std::vector<ValueId> decompose_once(Graph& target, const Node& /*original*/, Operation operation) {
-  const auto* composite = std::get_if<Composite>(&operation);
-  if (composite == nullptr) return target.add(std::move(operation));
-  Tensors operands;
-  for (const ValueId operand : composite->operands) operands.emplace_back(target, operand);
-  std::vector<ValueId> results;
-  for (const Tensor& result : composite->op->decompose(operands)) results.push_back(result.id());
-  return results;
-}
+bool is_input(const Node& node) { return std::holds_alternative<Input>(node.operation); }
 
-bool has_composites(const Graph& graph) {
-  return std::ranges::any_of(
-      graph.nodes(), [](const Node& node) { return std::holds_alternative<Composite>(node.operation); });
-}
-
-}  // namespace
-
-Graph transform(const Graph& source, const NodeRule& rule) {
+/// `order` has each node's position, producers before their users.
+Graph transform_in_order(const Graph& source, const std::vector<std::size_t>& order, const NodeRule& rule) {
   Graph target = source.empty_like();
   const std::vector<bool> live = live_nodes(source);
   std::vector<ValueId> renamed(source.value_count(), -1);
-  for (std::size_t index = 0; index < live.size(); ++index) {
+  for (const std::size_t index : order) {
     const Node& node = source.nodes()[index];
-    const bool is_input = std::holds_alternative<Input>(node.operation);
-    if (!live[index] && !is_input) continue;
+    if (!live[index] && !is_input(node)) continue;
     target.set_label(node.label);
     Operation operation = rename_operands(node.operation, [&](ValueId value) { return renamed[value]; });
     const std::vector<ValueId> results =
-        is_input ? target.add(std::move(operation)) : rule(target, node, std::move(operation));
+        is_input(node) ? target.add(std::move(operation)) : rule(target, node, std::move(operation));
     for (std::size_t result = 0; result < results.size(); ++result)
       renamed[node.results[result]] = results[result];
   }
@@ -55,15 +41,51 @@ Graph transform(const Graph& source, const NodeRule& rule) {
   return target;
 }
 
-Graph without_dead_nodes(const Graph& graph) {
-  return transform(graph, [](Graph& target, const Node&, Operation operation) {
-    return target.add(std::move(operation));
-  });
+std::vector<std::size_t> node_positions(const Graph& graph) {
+  std::vector<std::size_t> positions(graph.nodes().size());
+  std::iota(positions.begin(), positions.end(), 0);
+  return positions;
 }
 
-Graph lower(const Graph& graph) {
-  Graph lowered = transform(graph, decompose_once);
-  while (has_composites(lowered)) lowered = transform(lowered, decompose_once);
+std::vector<ValueId> copy_node(Graph& target, const Node& /*original*/, Operation operation) {
+  return target.add(std::move(operation));
+}
+
+}  // namespace
+
+Graph transform(const Graph& source, const NodeRule& rule) {
+  return transform_in_order(source, node_positions(source), rule);
+}
+
+Graph without_dead_nodes(const Graph& graph) { return transform(graph, copy_node); }
+
+Graph with_inputs_first(const Graph& graph) {
+  std::vector<std::size_t> order = node_positions(graph);
+  std::ranges::stable_partition(order, [&](std::size_t index) { return is_input(graph.nodes()[index]); });
+  return transform_in_order(graph, order, copy_node);
+}
+
+Graph lower(const Graph& graph) { return lower(graph, std::identity()); }
+
+Graph lower(const Graph& graph, const OperatorRule& standing_for) {
+  const auto decomposed = [&](const Operation& operation) {
+    const auto* composite = std::get_if<Composite>(&operation);
+    return composite == nullptr ? nullptr : standing_for(composite->op);
+  };
+  const NodeRule once = [&](Graph& target, const Node& /*original*/, Operation operation) {
+    const std::shared_ptr<const Operator> op = decomposed(operation);
+    if (!op) return target.add(std::move(operation));
+    Tensors operands;
+    for (const ValueId operand : std::get<Composite>(operation).operands)
+      operands.emplace_back(target, operand);
+    std::vector<ValueId> results;
+    for (const Tensor& result : op->decompose(operands)) results.push_back(result.id());
+    return results;
+  };
+  Graph lowered = transform(graph, once);
+  while (std::ranges::any_of(lowered.nodes(),
+                             [&](const Node& node) { return decomposed(node.operation) != nullptr; }))
+    lowered = transform(lowered, once);
   return lowered;
 }
 

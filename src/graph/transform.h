@@ -18,6 +18,13 @@ Graph without_dead_nodes(const Graph& graph);
 /// Replaces every composite with its decomposition, until only primitives remain.
 Graph lower(const Graph& graph);
 
+/// The same, but each operator is decomposed as what `standing_for` gives for it, and stays if that is null.
+using OperatorRule = std::function<std::shared_ptr<const Operator>(const std::shared_ptr<const Operator>&)>;
+Graph lower(const Graph& graph, const OperatorRule& standing_for);
+
+/// The inputs keep their order. Those that a pass adds to the result then follow them all.
+Graph with_inputs_first(const Graph& graph);
+
 /// The nodes that read each value, in order.
 std::vector<std::vector<int>> users_of_values(const Graph& graph);
 

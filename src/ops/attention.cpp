@@ -6,6 +6,7 @@
 #include "graph/operator.h"
 #include "graph/print.h"
 #include "graph/rewrite.h"
+#include "ops/contraction.h"
 #include "ops/derivative.h"
 #include "ops/element_types.h"
 #include "ops/elementwise.h"
@@ -20,11 +21,12 @@ double lowest_of(DType type) {
 }
 
 std::string settings_text(const AttentionSettings& settings) {
-  return fmt::format("causal {}, window {}, from {}, scale {}, score {}, {}", settings.causal,
+  return fmt::format("causal {}, window {}, from {}, scale {}, score {}, {}, by {}", settings.causal,
                      settings.window,
                      settings.first_query_position ? to_string(*settings.first_query_position) : "default",
                      settings.scale ? fmt::format("{}", *settings.scale) : "default",
-                     settings.score ? to_string(*settings.score) : "plain", name_of(settings.product_type));
+                     settings.score ? to_string(*settings.score) : "plain", name_of(settings.product_type),
+                     settings.depth_block);
 }
 
 DType factor_type(const Tensor& queries, const AttentionSettings& settings) {
@@ -115,11 +117,16 @@ class Problem {
 };
 
 /// Small blocks let a causal mask skip more; large ones rescale the running sums less often.
-Index key_block_size(const Index& keys) {
-  if (!keys.is_constant()) return 64;
-  const int64_t count = keys.constant_part();
+Index key_block_size(const Index& keys, int64_t multiple) {
+  if (!keys.is_constant()) return round_up(int64_t{64}, multiple);
+  const int64_t count = std::max<int64_t>(keys.constant_part(), 1);
   const int64_t blocks = ceil_div(count, count < 1024 ? 64 : 128);
-  return blocks <= 1 ? std::max<int64_t>(count, 1) : round_up(ceil_div(count, blocks), 16);
+  return std::min(count, round_up(round_up(ceil_div(count, blocks), 16), multiple));
+}
+
+ProductKind kind_of(AttentionPart part) {
+  const bool is_forward = part == AttentionPart::scores || part == AttentionPart::values;
+  return {is_forward ? ProductRole::forward : ProductRole::input_gradient, part};
 }
 
 /// Folds (maximum score, sum of weights, weighted sum of values), each relative to its own maximum.
@@ -159,9 +166,9 @@ class AttentionGradient : public Operator {
     Graph& graph = g.graph();
     const Shape pairs = join(p.heads, {p.keys.size(1), query_count});
 
-    const auto pair_products = [&](const Tensor& by_key, const Tensor& by_query) {
-      return sum_over(graph, pairs, {by_key.size(3)}, [&](const Axes& i, const Axes& d) {
-        return by_key(i[0], i[3], i[1], d[0]) * p.query_side(by_query, i, i[4], d[0]);
+    const auto pair_products = [&](AttentionPart part, const Tensor& by_key, const Tensor& by_query) {
+      return contract(graph, kind_of(part), pairs, {by_key.size(3)}, [&](const Axes& i, const Axes& d) {
+        return Factors{p.query_side(by_query, i, i[4], d[0]), by_key(i[0], i[3], i[1], d[0])};
       });
     };
     const auto masked = [&](const Axes& i, const Scalar& x) {
@@ -170,8 +177,8 @@ class AttentionGradient : public Operator {
     const Tensor offsets = sum_over(graph, log_sums.shape(), {g.size(3)}, [&](const Axes& i, const Axes& d) {
       return p.query_side(g, i, i[3], d[0]) * p.query_side(output, i, i[3], d[0]);
     });
-    const Tensor raw = pair_products(p.keys, p.queries);
-    const Tensor weight_gradients = pair_products(p.values, g);
+    const Tensor raw = pair_products(AttentionPart::scores, p.keys, p.queries);
+    const Tensor weight_gradients = pair_products(AttentionPart::probability_gradient, p.values, g);
     const Tensor weights = compute(graph, pairs, [&](const Axes& i) {
       const Scalar score = p.score(raw.at(i), i, i[4], i[3]);
       return masked(i, exp(score - log_sums.at(Problem::with_heads(i, {i[4]}))));
@@ -183,19 +190,25 @@ class AttentionGradient : public Operator {
       return cast(masked(i, call(gradient, std::vector{raw.at(i)})), type);
     });
 
-    const auto key_gradient = [&](const Tensor& like, const Tensor& by_pair, const Tensor& by_query) {
-      return sum_over(graph, like.shape(), {p.group, query_count}, [&](const Axes& i, const Axes& r) {
-        const Axes head{i[0], i[2], r[0]};
-        return by_pair.at(join(head, {i[1], r[1]})) * p.query_side(by_query, head, r[1], i[3]);
-      });
+    const auto key_gradient = [&](AttentionPart part, const Tensor& like, const Tensor& by_pair,
+                                  const Tensor& by_query) {
+      return contract(graph, kind_of(part), like.shape(), {p.group, query_count},
+                      [&](const Axes& i, const Axes& r) {
+                        const Axes head{i[0], i[2], r[0]};
+                        const Scalar of_pair = by_pair.at(join(head, {i[1], r[1]}));
+                        const Scalar of_query = p.query_side(by_query, head, r[1], i[3]);
+                        return part == AttentionPart::value_gradient ? Factors{of_query, of_pair}
+                                                                     : Factors{of_pair, of_query};
+                      });
     };
-    const Tensor d_values = key_gradient(p.values, cast(weights, type), g);
-    const Tensor d_keys = key_gradient(p.keys, raw_gradients, p.queries);
-    const Tensor d_queries =
-        sum_over(graph, {p.heads[0], query_count, p.heads[1], p.group, p.queries.size(3)}, {p.keys.size(1)},
-                 [&](const Axes& i, const Axes& key) {
-                   return raw_gradients(i[0], i[2], i[3], key[0], i[1]) * p.keys(i[0], key[0], i[2], i[4]);
-                 });
+    const Tensor d_values = key_gradient(AttentionPart::value_gradient, p.values, cast(weights, type), g);
+    const Tensor d_keys = key_gradient(AttentionPart::key_gradient, p.keys, raw_gradients, p.queries);
+    const Tensor d_queries = contract(graph, kind_of(AttentionPart::query_gradient),
+                                      {p.heads[0], query_count, p.heads[1], p.group, p.queries.size(3)},
+                                      {p.keys.size(1)}, [&](const Axes& i, const Axes& key) {
+                                        return Factors{raw_gradients(i[0], i[2], i[3], key[0], i[1]),
+                                                       p.keys(i[0], key[0], i[2], i[4])};
+                                      });
     const auto rounded = [&](const Tensor& x) { return cast(cast(x, type), operands[0].element()); };
     return {reshape(rounded(d_queries), p.queries.shape()), rounded(d_keys), rounded(d_values)};
   }
@@ -222,7 +235,7 @@ class Attention : public Operator {
     const Problem p(operands, 3, settings_);
     const double lowest = lowest_of(p.wide);
     Graph& graph = p.queries.graph();
-    const Index block = key_block_size(p.keys.size(1));
+    const Index block = key_block_size(p.keys.size(1), settings_.depth_block);
     const Index block_count = ceil_div(p.keys.size(1), block);
     const Shape rows = join(p.heads, {p.queries.size(1)});
     const Shape row_blocks = join(rows, {block_count});
@@ -235,9 +248,10 @@ class Attention : public Operator {
       return x.at({i[0], key, i[1], feature}, {exists(key)});
     };
     const Tensor raw =
-        sum_over(graph, join(row_blocks, {block}), {p.keys.size(3)}, [&](const Axes& i, const Axes& d) {
-          return p.query_side(p.queries, i, i[3], d[0]) * key_side(p.keys, i, i[5], d[0]);
-        });
+        contract(graph, kind_of(AttentionPart::scores), join(row_blocks, {block}), {p.keys.size(3)},
+                 [&](const Axes& i, const Axes& d) {
+                   return Factors{p.query_side(p.queries, i, i[3], d[0]), key_side(p.keys, i, i[5], d[0])};
+                 });
     const Tensor scores = compute(graph, raw.shape(), [&](const Axes& i) {
       const Index key = key_at(i[4], i[5]);
       return select(Scalar::inside(join(p.visible(i[3], key), {exists(key)})),
@@ -254,10 +268,11 @@ class Attention : public Operator {
       return weights.at(join(i, offset));
     });
     const Tensor operand = cast(weights, p.factor);
-    const Tensor sums =
-        sum_over(graph, join(row_blocks, {features}), {block}, [&](const Axes& i, const Axes& offset) {
-          return operand.at(join(drop_last(i), offset)) * key_side(p.values, i, offset[0], i[5]);
-        });
+    const Tensor sums = contract(graph, kind_of(AttentionPart::values), join(row_blocks, {features}), {block},
+                                 [&](const Axes& i, const Axes& offset) {
+                                   return Factors{operand.at(join(drop_last(i), offset)),
+                                                  key_side(p.values, i, offset[0], i[5])};
+                                 });
 
     const Tensors joined = fold(
         graph, join(rows, {features}), {block_count}, running_softmax(p.wide),
@@ -296,6 +311,12 @@ class Attention : public Operator {
   std::shared_ptr<const Operator> with_product_type(DType type) const override {
     auto copy = std::make_shared<Attention>(*this);
     copy->settings_.product_type = type;
+    return copy;
+  }
+
+  std::shared_ptr<const Operator> with_depth_block(int64_t block) const override {
+    auto copy = std::make_shared<Attention>(*this);
+    copy->settings_.depth_block = block;
     return copy;
   }
 

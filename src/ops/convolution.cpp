@@ -18,20 +18,21 @@ enum Part : std::uint8_t { image, filter, response };
 using Parts = std::array<Tensor, 3>;
 constexpr std::array all_parts{image, filter, response};
 
-Tensor solve(Part unknown, const Shape& shape, const Parts& parts, ConvolutionSettings settings,
-             ProductRole role);
+/// `streamed` is the known part that is the input of `Factors`.
+Tensor solve(Part unknown, Part streamed, const Shape& shape, const Parts& parts,
+             ConvolutionSettings settings, ProductRole role);
 
 /// Takes the two known parts, in order.
 class Convolution : public Operator {
  public:
-  Convolution(Part unknown, Shape shape, ConvolutionSettings settings)
-      : unknown_(unknown), shape_(std::move(shape)), settings_(std::move(settings)) {}
+  Convolution(Part unknown, Part streamed, Shape shape, ConvolutionSettings settings)
+      : unknown_(unknown), streamed_(streamed), shape_(std::move(shape)), settings_(std::move(settings)) {}
 
   std::string describe() const override {
-    static constexpr std::array names{"transposed_convolution", "convolution_filter", "convolution"};
-    return fmt::format("{}{{{}, {}, groups {}, {}, {}}}", names.at(unknown_), to_string(shape_),
-                       to_string(settings_.window), settings_.groups, name_of(settings_.role),
-                       name_of(settings_.product_type));
+    const char* name = unknown_ == filter ? "convolution_filter" : "convolution";
+    return fmt::format("{}{}{{{}, {}, groups {}, {}, {}}}", is_transposed() ? "transposed_" : "", name,
+                       to_string(shape_), to_string(settings_.window), settings_.groups,
+                       name_of(settings_.role), name_of(settings_.product_type));
   }
 
   Tensors decompose(const Tensors& operands) const override {
@@ -56,23 +57,34 @@ class Convolution : public Operator {
       return parts[filter].at(join({output, channel}, drop_last(taps)));
     };
 
+    const ProductKind kind{settings_.role};
     if (unknown_ == response) {
-      return {sum_over(graph, shape_, join(kernel, {channels}), [&](const Axes& i, const Axes& r) {
-        return read_image(i, r.back(), r) * read_filter(i[1], r.back(), r);
+      return {contract(graph, kind, shape_, join(kernel, {channels}), [&](const Axes& i, const Axes& r) {
+        return Factors{read_image(i, r.back(), r), read_filter(i[1], r.back(), r)};
       })};
     }
     if (unknown_ == filter) {
-      return {sum_over(graph, shape_, spliced(shape(response), 1, {}), [&](const Axes& i, const Axes& r) {
-        const Axes position = join({r[0], i[0]}, drop_first(r));
-        return parts[response].at(position) * read_image(position, i[1], drop_first(i, 2));
-      })};
+      return {
+          contract(graph, kind, shape_, spliced(shape(response), 1, {}), [&](const Axes& i, const Axes& r) {
+            const Axes position = join({r[0], i[0]}, drop_first(r));
+            const Scalar of_response = parts[response].at(position);
+            const Scalar of_image = read_image(position, i[1], drop_first(i, 2));
+            return streamed_ == response ? Factors{of_response, of_image} : Factors{of_image, of_response};
+          })};
     }
-    return {sum_over_readers(graph, sliding, {outputs}, [&](const Axes& i, const Axes& r, const Axes& valid) {
+    const TapTerm term = [&](const Axes& i, const Axes& r, const Axes& valid) {
       const Index group = group_of(i[1], channels);
       const Index output = (group * outputs) + r.back();
       return parts[response].at(with_entry(i, 1, output), valid) *
              read_filter(output, i[1] - (group * channels), r);
-    })};
+    };
+    const Summation sum = [&](Graph&, const Shape& points, const Shape& taps, const TermFunction& each) {
+      return contract(graph, kind, points, taps, [&](const Axes& i, const Axes& r) {
+        const Scalar both = each(i, r);
+        return Factors{both.operand(0), both.operand(1)};
+      });
+    };
+    return {sum_over_readers(graph, sliding, {outputs}, term, sum)};
   }
 
   Tensors gradient(const Backward& backward) const override {
@@ -81,7 +93,7 @@ class Convolution : public Operator {
     for (const Part part : all_parts) {
       if (part == unknown_) continue;
       const ProductRole role = part == filter ? ProductRole::weight_gradient : ProductRole::input_gradient;
-      gradients.push_back(solve(part, parts.at(part).shape(), parts, settings_, role));
+      gradients.push_back(solve(part, unknown_, parts.at(part).shape(), parts, settings_, role));
     }
     return gradients;
   }
@@ -93,22 +105,25 @@ class Convolution : public Operator {
   }
 
  private:
+  bool is_transposed() const { return unknown_ == image || (unknown_ == filter && streamed_ == image); }
+
   Parts with_unknown(Tensors known, const Tensor& unknown) const {
     known.insert(known.begin() + unknown_, unknown);
     return {known[0], known[1], known[2]};
   }
 
   Part unknown_;
+  Part streamed_;
   Shape shape_;
   ConvolutionSettings settings_;
 };
 
-Tensor solve(Part unknown, const Shape& shape, const Parts& parts, ConvolutionSettings settings,
-             ProductRole role) {
+Tensor solve(Part unknown, Part streamed, const Shape& shape, const Parts& parts,
+             ConvolutionSettings settings, ProductRole role) {
   Tensors known(parts.begin(), parts.end());
   known.erase(known.begin() + unknown);
   settings.role = role;
-  return apply_operator(Convolution(unknown, shape, std::move(settings)), known)[0];
+  return apply_operator(Convolution(unknown, streamed, shape, std::move(settings)), known)[0];
 }
 
 /// Checks that `x` can be that part, and returns the shape of the other one that is not the filter.
@@ -148,8 +163,9 @@ ConvolutionGradients gradients_by(Part input, const Tensor& gradient, const Tens
   }
   const Parts parts = input == image ? Parts{x, weight, gradient} : Parts{gradient, weight, x};
   const Tensor wide = cast(gradient, arithmetic_type(gradient.element()));
-  return {solve(input, x.shape(), parts, settings, ProductRole::input_gradient),
-          solve(filter, weight.shape(), parts, settings, ProductRole::weight_gradient),
+  const Part output = input == image ? response : image;
+  return {solve(input, output, x.shape(), parts, settings, ProductRole::input_gradient),
+          solve(filter, output, weight.shape(), parts, settings, ProductRole::weight_gradient),
           reshape(sum_to_shape(wide, channel_shape(gradient)), {gradient.size(1)})};
 }
 
@@ -158,13 +174,13 @@ ConvolutionGradients gradients_by(Part input, const Tensor& gradient, const Tens
 Tensor convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                    const ConvolutionSettings& settings) {
   const Shape shape = result_shape(image, x, weight, settings);
-  return add_bias(solve(response, shape, {x, weight, {}}, settings, settings.role), bias);
+  return add_bias(solve(response, image, shape, {x, weight, {}}, settings, settings.role), bias);
 }
 
 Tensor transposed_convolution(const Tensor& x, const Tensor& weight, const Tensor& bias,
                               const ConvolutionSettings& settings, const Shape& output_padding) {
   const Shape shape = result_shape(response, x, weight, settings, output_padding);
-  return add_bias(solve(image, shape, {Tensor(), weight, x}, settings, settings.role), bias);
+  return add_bias(solve(image, response, shape, {Tensor(), weight, x}, settings, settings.role), bias);
 }
 
 ConvolutionGradients convolution_gradients(const Tensor& gradient, const Tensor& x, const Tensor& weight,

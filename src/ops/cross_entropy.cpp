@@ -19,8 +19,8 @@ class LinearCrossEntropy : public Operator {
   explicit LinearCrossEntropy(CrossEntropySettings settings) : settings_(settings) {}
 
   std::string describe() const override {
-    return fmt::format("linear_cross_entropy{{scale {}, chunk {}, {}}}", settings_.scale,
-                       settings_.chunk_rows, name_of(settings_.product_type));
+    return fmt::format("linear_cross_entropy{{scale {}, chunk {} by {}, {}}}", settings_.scale,
+                       settings_.chunk_rows, depth_block_, name_of(settings_.product_type));
   }
 
   Tensors decompose(const Tensors& operands) const override {
@@ -55,6 +55,12 @@ class LinearCrossEntropy : public Operator {
     return copy;
   }
 
+  std::shared_ptr<const Operator> with_depth_block(int64_t block) const override {
+    auto copy = std::make_shared<LinearCrossEntropy>(*this);
+    copy->depth_block_ = block;
+    return copy;
+  }
+
  private:
   /// Each chunk costs four passes over the table and its gradient, so chunks are large and few.
   Shape chunk_sizes(const Index& rows, const Index& classes) const {
@@ -66,8 +72,8 @@ class LinearCrossEntropy : public Operator {
     const int64_t wanted =
         std::max({fewest_rows, fewest_logits / std::max<int64_t>(classes.constant_part(), 1),
                   ceil_div(total, most_chunks)});
-    const int64_t size =
-        ceil_div(total, ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : wanted));
+    const int64_t chunks = ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : wanted);
+    const int64_t size = round_up(ceil_div(total, chunks), depth_block_);
     Shape sizes;
     for (int64_t start = 0; start < total; start += size) sizes.emplace_back(std::min(size, total - start));
     return sizes;
@@ -102,6 +108,7 @@ class LinearCrossEntropy : public Operator {
   }
 
   CrossEntropySettings settings_;
+  int64_t depth_block_ = 1;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <cctype>
 #include <map>
 
-#include "graph/operator.h"
+#include "ops/contraction.h"
 #include "ops/element_types.h"
 #include "ops/elementwise.h"
 #include "support/error.h"
@@ -49,9 +49,9 @@ Shape shape_of(const Labels& labels, const Sizes& sizes) {
 }
 
 /// Multiplies its operands, and sums over the labels that the result lacks.
-class Contraction : public Operator {
+class LabelledSum : public Operator {
  public:
-  Contraction(std::vector<Labels> operands, Labels result)
+  LabelledSum(std::vector<Labels> operands, Labels result)
       : operands_(std::move(operands)), result_(std::move(result)) {}
 
   std::string describe() const override {
@@ -63,21 +63,25 @@ class Contraction : public Operator {
     const Sizes sizes = sizes_of(operands_, operands);
     const Labels summed =
         distinct(operands_.front() + operands_.back(), [&](char label) { return !contains(result_, label); });
-    Scalar term;
-    for (std::size_t which = 0; which < operands.size(); ++which) {
+    const auto factor = [&](std::size_t which) {
       Axes indices;
       for (const char label : operands_[which])
         indices.push_back(Index::axis(static_cast<int>((result_ + summed).find(label))));
-      const Scalar factor = as_factor(operands[which], product_type_).broadcast_at(indices);
-      term = which == 0 ? factor : term * factor;
-    }
-    return {sum_over(operands[0].graph(), shape_of(result_, sizes), shape_of(summed, sizes),
-                     [&](const Axes&, const Axes&) { return term; })};
+      return as_factor(operands[which], product_type_).broadcast_at(indices);
+    };
+    Graph& graph = operands[0].graph();
+    const Shape shape = shape_of(result_, sizes);
+    const Shape reduced = shape_of(summed, sizes);
+    if (operands.size() == 2 && !summed.empty())
+      return {contract(graph, {}, shape, reduced,
+                       [&](const Axes&, const Axes&) { return Factors{factor(0), factor(1)}; })};
+    const Scalar term = operands.size() == 1 ? factor(0) : factor(0) * factor(1);
+    return {sum_over(graph, shape, reduced, [&](const Axes&, const Axes&) { return term; })};
   }
 
   std::shared_ptr<const Operator> with_product_type(DType type) const override {
     if (operands_.size() == 1) return nullptr;
-    auto copy = std::make_shared<Contraction>(*this);
+    auto copy = std::make_shared<LabelledSum>(*this);
     copy->product_type_ = type;
     return copy;
   }
@@ -179,13 +183,13 @@ Tensor einsum(std::string_view equation, const Tensors& operands) {
   for (std::size_t which = 0; which < values.size(); ++which) {
     const Labels kept = values.size() == 1 ? rest.result : still_needed(rest, which, which);
     if (kept == rest.operands[which]) continue;
-    values[which] = apply_operator(Contraction({rest.operands[which]}, kept), {values[which]})[0];
+    values[which] = apply_operator(LabelledSum({rest.operands[which]}, kept), {values[which]})[0];
     rest.operands[which] = kept;
   }
   while (values.size() > 1) {
     const auto [first, second] = smallest_pair(rest, values);
     const Labels kept = values.size() == 2 ? rest.result : still_needed(rest, first, second);
-    values[first] = apply_operator(Contraction({rest.operands[first], rest.operands[second]}, kept),
+    values[first] = apply_operator(LabelledSum({rest.operands[first], rest.operands[second]}, kept),
                                    {values[first], values[second]})[0];
     rest.operands[first] = kept;
     values.erase(values.begin() + second);

@@ -1,7 +1,5 @@
 #include "ops/matmul.h"
 
-#include <array>
-
 #include "graph/operator.h"
 #include "graph/print.h"
 #include "ops/element_types.h"
@@ -21,9 +19,9 @@ class Matmul : public Operator {
   explicit Matmul(MatmulSettings settings) : settings_(settings) {}
 
   std::string describe() const override {
-    return fmt::format("matmul{{{}{}, {}, {}}}", settings_.transpose_left ? 't' : 'n',
+    return fmt::format("matmul{{{}{}, {}, {}{}}}", settings_.transpose_left ? 't' : 'n',
                        settings_.transpose_right ? 't' : 'n', name_of(settings_.role),
-                       name_of(settings_.product_type));
+                       name_of(settings_.product_type), settings_.stationary_left ? ", left stays" : "");
   }
 
   Tensors decompose(const Tensors& operands) const override {
@@ -37,11 +35,14 @@ class Matmul : public Operator {
     }
     const Shape shape = join(broadcast_shapes(drop_last(left.shape(), 2), drop_last(right.shape(), 2)),
                              {left.size(-3 - left_inner), right.size(-3 - right_inner)});
-    Tensor result = sum_over(left.graph(), shape, {left.size(left_inner)}, [&](const Axes& i, const Axes& k) {
+    const auto factors = [&](const Axes& i, const Axes& k) {
       const Axes batch = drop_last(i, 2);
-      return left.broadcast_at(matrix_indices(batch, i[i.size() - 2], k[0], settings_.transpose_left)) *
-             right.broadcast_at(matrix_indices(batch, k[0], i.back(), settings_.transpose_right));
-    });
+      const Scalar a =
+          left.broadcast_at(matrix_indices(batch, i[i.size() - 2], k[0], settings_.transpose_left));
+      const Scalar b = right.broadcast_at(matrix_indices(batch, k[0], i.back(), settings_.transpose_right));
+      return settings_.stationary_left ? Factors{b, a} : Factors{a, b};
+    };
+    Tensor result = contract(left.graph(), {settings_.role}, shape, {left.size(left_inner)}, factors);
     if (operands.size() > 2) {
       if (operands[2].shape() != Shape{shape.back()}) {
         reject("a bias of {} does not fit a product of {}", to_string(operands[2].type()), to_string(shape));
@@ -62,15 +63,19 @@ class Matmul : public Operator {
     Tensors gradients(backward.operands.size());
     if (gradients.size() > 2 && backward.wanted[2])
       gradients[2] = sum_to_shape(g, backward.operands[2].shape());
+    const auto role_for = [&](bool is_left) {
+      return is_left == settings_.stationary_left ? ProductRole::weight_gradient
+                                                  : ProductRole::input_gradient;
+    };
     if (backward.wanted[1]) {
-      constexpr ProductRole role = ProductRole::weight_gradient;
+      const ProductRole role = role_for(false);
       gradients[1] = sum_to_shape(flip_right ? matmul(g, left, {true, flip_left, role, type})
-                                             : matmul(left, g, {!flip_left, false, role, type}),
+                                             : matmul(left, g, {!flip_left, false, role, type, true}),
                                   right.shape());
     }
     if (backward.wanted[0]) {
-      constexpr ProductRole role = ProductRole::input_gradient;
-      gradients[0] = sum_to_shape(flip_left ? matmul(right, g, {flip_right, true, role, type})
+      const ProductRole role = role_for(true);
+      gradients[0] = sum_to_shape(flip_left ? matmul(right, g, {flip_right, true, role, type, true})
                                             : matmul(g, right, {false, !flip_right, role, type}),
                                   left.shape());
     }
@@ -88,11 +93,6 @@ class Matmul : public Operator {
 };
 
 }  // namespace
-
-std::string_view name_of(ProductRole role) {
-  static constexpr std::array names{"forward", "input gradient", "weight gradient"};
-  return names.at(static_cast<std::size_t>(role));
-}
 
 Tensor matmul(const Tensor& left, const Tensor& right, MatmulSettings settings, const Tensor& bias) {
   if (left.rank() == 1) {

@@ -1,12 +1,8 @@
 #pragma once
 
-#include "graph/tensor.h"
+#include "ops/contraction.h"
 
 namespace vitrail {
-
-/// Which product of a training step this is. With the node's label, it identifies the product.
-enum class ProductRole : std::uint8_t { forward, input_gradient, weight_gradient };
-std::string_view name_of(ProductRole role);
 
 struct MatmulSettings {
   bool transpose_left = false;
@@ -14,6 +10,8 @@ struct MatmulSettings {
   ProductRole role = ProductRole::forward;
   /// If bf16, operands are rounded to it, and so is the result unless it is a weight's gradient.
   DType product_type = DType::f32;
+  bool stationary_left =
+      false;  ///< The left operand is the weight of `Factors`, and the right one the input.
 };
 
 /// Multiplies the last two dimensions and broadcasts the others. As in NumPy, a vector is a row on the left

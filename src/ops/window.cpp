@@ -89,7 +89,7 @@ std::vector<std::vector<PhaseRun>> run_choices(const Sliding& sliding) {
 
 /// Gives the leading dimensions, and then the steps and the phases of each axis. A single phase has none.
 Tensor sum_phases(Graph& graph, const Sliding& sliding, const std::vector<PhaseRun>& runs,
-                  const Shape& reduced, const TapTerm& term) {
+                  const Shape& reduced, const TapTerm& term, const Summation& sum) {
   Shape shape = sliding.leading;
   Shape tap_counts;
   for (const PhaseRun& run : runs) {
@@ -97,7 +97,7 @@ Tensor sum_phases(Graph& graph, const Sliding& sliding, const std::vector<PhaseR
     if (run.phases != 1) shape.push_back(run.phases);
     tap_counts.push_back(run.taps);
   }
-  return sum_over(graph, shape, join(tap_counts, reduced), [&](const Axes& i, Axes taps) {
+  return sum(graph, shape, join(tap_counts, reduced), [&](const Axes& i, Axes taps) {
     Axes position = take_first(i, static_cast<int>(sliding.leading.size()));
     auto next = i.begin() + std::ssize(position);
     std::vector<Index> valid;
@@ -209,12 +209,13 @@ Shape shape_before_sliding(const Shape& output, const Shape& kernel, const Windo
   return shape;
 }
 
-Tensor sum_over_readers(Graph& graph, const Sliding& sliding, const Shape& reduced, const TapTerm& term) {
+Tensor sum_over_readers(Graph& graph, const Sliding& sliding, const Shape& reduced, const TapTerm& term,
+                        const Summation& sum) {
   const Shape shape = sliding.input_shape();
   const Axes i = axis_range(0, static_cast<int>(shape.size()));
   std::optional<Scalar> element;
   for (const std::vector<PhaseRun>& runs : run_choices(sliding)) {
-    const Scalar part = read_phase(sum_phases(graph, sliding, runs, reduced, term), sliding, runs, i);
+    const Scalar part = read_phase(sum_phases(graph, sliding, runs, reduced, term, sum), sliding, runs, i);
     element = element ? *element + part : part;
   }
   return compute(graph, shape, [&](const Axes&) { return *element; });

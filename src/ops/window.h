@@ -71,8 +71,13 @@ Shape shape_before_sliding(const Shape& output, const Shape& kernel, const Windo
 using TapTerm =
     std::function<Scalar(const Axes& position, const Axes& taps, const std::vector<Index>& valid)>;
 
+/// As `sum_over`.
+using Summation =
+    std::function<Tensor(Graph&, const Shape& shape, const Shape& reduced, const TermFunction&)>;
+
 /// The transpose of sliding: each input element is the sum of `term` over the positions and taps that read
 /// it, and over the axes `reduced`. Taps that a stride passes over cost nothing.
-Tensor sum_over_readers(Graph& graph, const Sliding& sliding, const Shape& reduced, const TapTerm& term);
+Tensor sum_over_readers(Graph& graph, const Sliding& sliding, const Shape& reduced, const TapTerm& term,
+                        const Summation& sum = sum_over);
 
 }  // namespace vitrail

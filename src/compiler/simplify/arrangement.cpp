@@ -1,5 +1,7 @@
 #include "compiler/simplify/arrangement.h"
 
+#include <algorithm>
+
 #include "graph/rewrite.h"
 #include "graph/tensor.h"
 
@@ -11,6 +13,19 @@ std::vector<Index> spliced(std::vector<Index> list, int first, int count,
                            std::initializer_list<Index> replacement) {
   list.insert(list.erase(list.begin() + first, list.begin() + first + count), replacement);
   return list;
+}
+
+/// Calls `split` with the axis and the divisor of each quotient of a single axis, until it returns true.
+bool any_quotient(const Index& index, const std::function<bool(int, const Index&)>& split) {
+  return std::ranges::any_of(index.terms(), [&](const Index::Term& term) {
+    return std::ranges::any_of(term.factors, [&](const Index::Factor& factor) {
+      if (!factor.operands) return false;
+      const auto& [a, b] = *factor.operands;
+      const std::optional<int> axis = a.as_variable(Variable::Kind::axis);
+      return (factor.kind == Index::Factor::Kind::quotient && axis && split(*axis, b)) ||
+             any_quotient(a, split);
+    });
+  });
 }
 
 }  // namespace
@@ -39,6 +54,22 @@ void Arrangement::split(int axis, const Index& inner) {
           spliced(axis_range(0, count), axis, 1, {first / inner, first % inner}));
 }
 
+void Arrangement::split_divided_axes(Mask kept,
+                                     const std::function<std::vector<Index>(const Compute&)>& indices) {
+  const auto try_split = [&](int axis, const Index& inner) {
+    if (compute_.extents[axis] % inner != 0 || (axis < compute_.rank && (origins(axis) & kept) != 0))
+      return false;
+    split(axis, inner);
+    return true;
+  };
+  // Staging adds no axes, but combining partial results may add a few.
+  constexpr int most_axes = max_axes - 4;
+  while (compute_.extents.size() < most_axes &&
+         std::ranges::any_of(indices(compute_),
+                             [&](const Index& index) { return any_quotient(index, try_split); })) {
+  }
+}
+
 void Arrangement::merge(int axis) {
   const int count = static_cast<int>(compute_.extents.size());
   const Index first = Index::axis(axis);
@@ -63,11 +94,13 @@ void Arrangement::permute(const std::vector<int>& order) {
 
 std::vector<ValueId> Arrangement::add_to(Graph& graph) const {
   std::vector<ValueId> results = graph.add(compute_);
-  if (place_ == axis_range(0, static_cast<int>(shape_.size()))) return results;
-  for (ValueId& result : results)
-    result =
-        vitrail::compute(graph, shape_, [&](const Axes&) { return Tensor(graph, result).at(place_); }).id();
+  for (ValueId& result : results) result = view_of({graph, result}).id();
   return results;
+}
+
+Tensor Arrangement::view_of(const Tensor& result) const {
+  if (place_ == axis_range(0, static_cast<int>(shape_.size()))) return result;
+  return vitrail::compute(result.graph(), shape_, [&](const Axes&) { return result.at(place_); });
 }
 
 }  // namespace vitrail

@@ -15,6 +15,8 @@ class Arrangement {
 
   /// Turns an axis into two, the second of extent `inner`, which divides its own.
   void split(int axis, const Index& inner);
+  /// Splits the axes that are divided in one of `indices`, except the original parallel axes in `kept`.
+  void split_divided_axes(Mask kept, const std::function<std::vector<Index>(const Compute&)>& indices);
   /// Turns an axis and the next into one. Both are parallel, or neither is.
   void merge(int axis);
   /// Parallel axis i becomes what was `order[i]`.
@@ -22,6 +24,8 @@ class Arrangement {
 
   /// Adds the node, and returns views of its results that have the original shape.
   std::vector<ValueId> add_to(Graph& graph) const;
+  /// A tensor on the present parallel axes, in the original shape.
+  Tensor view_of(const Tensor& result) const;
   /// Adds a node with one result, and returns the load of its element at the original axes.
   Scalar add_element_to(Graph& graph) const { return Tensor(graph, graph.add(compute_)[0]).at(place_); }
 

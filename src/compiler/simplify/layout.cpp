@@ -23,37 +23,6 @@ std::vector<Index> addressing(const Graph& graph, const Compute& compute) {
   return indices;
 }
 
-/// Calls `split` with the axis and the divisor of each quotient of a single axis, until it returns true.
-bool any_quotient(const Index& index, const std::function<bool(int, const Index&)>& split) {
-  return std::ranges::any_of(index.terms(), [&](const Index::Term& term) {
-    return std::ranges::any_of(term.factors, [&](const Index::Factor& factor) {
-      if (!factor.operands) return false;
-      const auto& [a, b] = *factor.operands;
-      const std::optional<int> axis = a.as_variable(Variable::Kind::axis);
-      return (factor.kind == Index::Factor::Kind::quotient && axis && split(*axis, b)) ||
-             any_quotient(a, split);
-    });
-  });
-}
-
-/// Splits the axes that are divided in one of `indices`, except the original parallel axes in `kept`.
-void split_divided_axes(Arrangement& node, Mask kept,
-                        const std::function<std::vector<Index>(const Compute&)>& indices) {
-  const auto split = [&](int axis, const Index& inner) {
-    const Compute& compute = node.compute();
-    if (compute.extents[axis] % inner != 0 || (axis < compute.rank && (node.origins(axis) & kept) != 0))
-      return false;
-    node.split(axis, inner);
-    return true;
-  };
-  // Staging adds no axes, but combining partial results may add a few.
-  constexpr int most_axes = max_axes - 4;
-  while (node.compute().extents.size() < most_axes &&
-         std::ranges::any_of(indices(node.compute()),
-                             [&](const Index& index) { return any_quotient(index, split); })) {
-  }
-}
-
 class LayoutChooser {
  public:
   LayoutChooser(Graph& graph, const Machine& machine)
@@ -94,9 +63,8 @@ class LayoutChooser {
 
   Arrangement arranged(const Compute& compute, Mask kept) {
     Arrangement node(compute);
-    split_divided_axes(node, kept, [&](const Compute& split) {
-      return join(addressing(graph_, split), followed_indices(split));
-    });
+    node.split_divided_axes(
+        kept, [&](const Compute& split) { return join(addressing(graph_, split), followed_indices(split)); });
     // A node that enumerates several axes is a transform, whose axes already suit its reader.
     if (!compute.combiner && std::popcount(enumerated_axes(compute.terms, compute.extents)) > 1) return node;
     const std::optional<int> columns = column_axis(node.compute());
@@ -230,7 +198,7 @@ ValueId stored_form(Graph& graph, ValueId output, int lanes) {
     return access.value;
   }
   Arrangement copy(view);
-  split_divided_axes(copy, 0, [&](const Compute& compute) { return addressing(graph, compute); });
+  copy.split_divided_axes(0, [&](const Compute& compute) { return addressing(graph, compute); });
   // Short rows would waste lanes, so they join the rows beside them where the source allows.
   while (copy.compute().rank > 1 && is_nonnegative(lanes - 1 - copy.compute().extents.back())) {
     Arrangement merged = copy;

@@ -87,9 +87,10 @@ Tensor grouped_product(const Call& call) {
   const Tensor groups =
       checked_indices(conform(call, call.input(2, 2), 0, x.size(0)), weights.size(0), IndexRange::from_zero);
   const Tensor chosen = gather(weights, groups, 0, IndexRange::unchecked);
-  const Tensor sums =
-      sum_over(call.graph, join(groups.shape(), {columns}), {x.size(1)}, [&](const Axes& i, const Axes& k) {
-        return x(i[0], k[0]) * (transposed ? chosen(i[0], i[1], i[2], k[0]) : chosen(i[0], i[1], k[0], i[2]));
+  const Tensor sums = contract(
+      call.graph, {}, join(groups.shape(), {columns}), {x.size(1)}, [&](const Axes& i, const Axes& k) {
+        return Factors{x(i[0], k[0]),
+                       transposed ? chosen(i[0], i[1], i[2], k[0]) : chosen(i[0], i[1], k[0], i[2])};
       });
   return cast(bias ? sums + gather(bias, groups, 0, IndexRange::unchecked) : sums,
               common_element({x, weights, bias}));

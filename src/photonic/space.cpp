@@ -1,0 +1,165 @@
+#include "photonic/space.h"
+
+#include <algorithm>
+
+#include "graph/rewrite.h"
+#include "ops/dimensions.h"
+#include "photonic/single_precision.h"
+
+namespace vitrail::photonic {
+namespace {
+
+std::vector<int> listed(std::initializer_list<Mask> sets) {
+  std::vector<int> axes;
+  for (const Mask set : sets) {
+    for (const int axis : Bits{set}) axes.push_back(axis);
+  }
+  return axes;
+}
+
+}  // namespace
+
+Space::Space(Graph& graph, const Compute& product, int64_t block, bool weight_is_constant)
+    : graph_(&graph),
+      extents_(product.extents),
+      rank_(product.rank),
+      factors_{simplify(product.terms[0], extents_), simplify(product.terms[1], extents_)} {
+  Mask parallel = 0;
+  for (int axis = 0; axis < rank_; ++axis) parallel |= extents_[axis] != 1 ? bit(axis) : 0;
+  rows = parallel & factors_.input.axes() & ~factors_.weight.axes();
+  columns = parallel & factors_.weight.axes() & ~factors_.input.axes();
+  batch = parallel & ~rows & ~columns;
+  choose_order(weight_is_constant);
+  cut_depth(block);
+}
+
+void Space::choose_order(bool weight_is_constant) {
+  // As the layout pass would: a constant is packed, or else a matrix that many dimensions share.
+  const bool has_matrix = batch == 0 && std::has_single_bit(rows) != std::has_single_bit(columns);
+  if (weight_is_constant || rows == 0 || columns == 0) {
+    input_is_vector_ = columns == 0;
+  } else {
+    input_is_vector_ = has_matrix ? std::has_single_bit(rows) : rows > columns;
+  }
+}
+
+void Space::cut_depth(int64_t block) {
+  int axis = static_cast<int>(extents_.size()) - 1;
+  int64_t room = block;
+  for (; axis >= rank_ && extents_[axis].is_constant() && extents_[axis].constant_part() <= room; --axis) {
+    room /= extents_[axis].constant_part();
+    channels |= extents_[axis] != 1 ? bit(axis) : 0;
+  }
+  blocks = first_bits(axis + 1) & ~first_bits(rank_);
+  if (axis < rank_ || room == 1) return;
+
+  const Index depth = extents_[axis];
+  const Index term = (Index::axis(axis) * room) + Index::axis(axis + 1);
+  Access cut{.indices = axis_range(0, static_cast<int>(extents_.size()) + 1), .valid = {depth - 1 - term}};
+  cut.indices.erase(cut.indices.begin() + axis);
+  cut.indices[axis] = term;
+  extents_ = spliced(extents_, axis, {ceil_div(depth, Index(room)), room});
+  channels = (channels << 1U) | bit(axis + 1);
+  for (Scalar* factor : {&factors_.input, &factors_.weight})
+    *factor = simplify(read_through(cut, *factor), extents_);
+}
+
+Index Space::count(Mask axes) const {
+  Index points = 1;
+  for (const int axis : Bits{axes}) points *= extents_[axis];
+  return points;
+}
+
+Index Space::position(std::initializer_list<Mask> sets) const {
+  Index number;
+  for (const int axis : listed(sets)) number = (number * extents_[axis]) + Index::axis(axis);
+  return number;
+}
+
+Scalar Space::moved(const Scalar& formula, Mask axes, const Index& number) const {
+  Shape shape;
+  for (const int axis : Bits{axes}) shape.push_back(extents_[axis]);
+  const Axes coordinates = unravel(number, shape);
+  Access there{.indices = axis_range(0, static_cast<int>(extents_.size())),
+               .valid = within(number, count(axes))};
+  auto coordinate = coordinates.begin();
+  for (const int axis : Bits{axes}) there.indices[axis] = *coordinate++;
+  return simplify(read_through(there, formula), extents_);
+}
+
+std::vector<int> Space::in_order(Mask axes) const {
+  const Mask broadcast = input_is_vector_ ? columns : rows;
+  const Mask vector = input_is_vector_ ? rows : columns;
+  return listed({axes & batch, axes & blocks, axes & broadcast, axes & channels, axes & vector});
+}
+
+Tensor Space::add(const Scalar& formula, const std::vector<int>& kept, Op op, Mask over) {
+  Axes own(extents_.size());
+  Shape shape;
+  Shape reduced;
+  const auto take = [&](int axis, Shape& into) {
+    own[axis] = Index::axis(static_cast<int>(shape.size() + reduced.size()));
+    into.push_back(extents_[axis]);
+  };
+  for (const int axis : kept) take(axis, shape);
+  for (const int axis : in_order(over)) take(axis, reduced);
+  const Scalar term = compose(in_single_precision(formula), own);
+  return vitrail::fold(*graph_, shape, reduced, Combiner::of(op, term.type()),
+                       [&](const Axes&, const Axes&) { return std::vector{term}; })[0];
+}
+
+Scalar Space::store(const Scalar& formula) {
+  return formula.operands().empty() ? formula : fold(Op::add, formula, 0);
+}
+
+Scalar Space::fold(Op op, const Scalar& formula, Mask over) {
+  const auto [entry, added] = known_.try_emplace(Digest(formula.digest()).add(op).add(over));
+  if (!added) return entry->second;
+  const std::vector<int> kept = in_order(formula.axes() & ~over);
+  Axes indices;
+  for (const int axis : kept) indices.push_back(Index::axis(axis));
+  return entry->second = add(formula, kept, op, over).at(indices);
+}
+
+Scalar Space::mix(const Scalar& formula, int axis, const Tensor& matrix) {
+  const Index& size = matrix.size(0);
+  Axes own(extents_.size());
+  Shape shape;
+  Axes indices;
+  for (const int other : in_order(formula.axes() & ~bit(axis))) {
+    own[other] = Index::axis(static_cast<int>(shape.size()));
+    shape.push_back(extents_[other]);
+    indices.push_back(Index::axis(other));
+  }
+  const Tensor sums = sum_over(*graph_, join(shape, {extents_[axis] / size, size}), {size},
+                               [&](const Axes& i, const Axes& k) {
+                                 own[axis] = (i[shape.size()] * size) + k[0];
+                                 return compose(formula, own) * matrix(k[0], i.back());
+                               });
+  return sums.at(join(indices, {Index::axis(axis) / size, Index::axis(axis) % size}));
+}
+
+Tensor Space::flattened(const Scalar& formula, const std::vector<Mask>& sets) {
+  Axes own(extents_.size());
+  Shape shape;
+  for (const Mask set : sets) {
+    for (const int axis : Bits{set}) {
+      const Index stride = count(set & ~first_bits(axis + 1));
+      own[axis] = Index::axis(static_cast<int>(shape.size())) / stride % extents_[axis];
+    }
+    shape.push_back(count(set));
+  }
+  return compute(*graph_, shape, [&](const Axes&) { return compose(in_single_precision(formula), own); });
+}
+
+Scalar Space::read_flattened(const Tensor& tensor, const std::vector<Mask>& sets) const {
+  Axes indices;
+  for (const Mask set : sets) indices.push_back(position({set}));
+  return tensor.at(indices);
+}
+
+Tensor Space::total(const Scalar& formula) {
+  return add(formula, listed({first_bits(rank_)}), Op::add, blocks);
+}
+
+}  // namespace vitrail::photonic
