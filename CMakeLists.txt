@@ -27,6 +27,8 @@ add_library(vitrail_core STATIC ${core_sources} ${compiler_digest_source} ${repo
 target_include_directories(vitrail_core PUBLIC src include)
 target_compile_definitions(vitrail_core PUBLIC VITRAIL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(vitrail_core PUBLIC vitrail_dependencies)
+# Eigen compiles slowly, so one file alone can see it.
+set_source_files_properties(src/photonic/reference/svd.cpp PROPERTIES COMPILE_OPTIONS -isystem${EIGEN3_INCLUDE_DIR})
 include(cmake/shared_library.cmake)
 include(cmake/package.cmake)
 

@@ -9,8 +9,9 @@ llvm_map_components_to_libnames(llvm_libraries orcjit scalaropts instcombine X86
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
-# These two are used as headers only, so there is nothing to link.
+# These three are used as headers only, so there is nothing to link.
 find_package(CLI11 REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(tomlplusplus REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)

@@ -24,9 +24,10 @@ Finding link_conflict(const Hardware& hardware) {
       fmt::format("the link budget cannot close: {:g} mW, split {} ways and after {:.1f} dB of loss,",
                   budget->laser_mw, budget->fan_out, budget->loss_db);
   if (budget->margin_db && *budget->margin_db < 0) {
-    return Conflict{"link.laser_mw",
-                    fmt::format("{} is {:.1f} dB below the receiver's sensitivity; it takes about {:.3g} mW", start,
-                                -*budget->margin_db, budget->laser_mw * std::pow(10, -*budget->margin_db / 10))};
+    return Conflict{
+        "link.laser_mw",
+        fmt::format("{} is {:.1f} dB below the receiver's sensitivity; it takes about {:.3g} mW", start,
+                    -*budget->margin_db, budget->laser_mw * std::pow(10, -*budget->margin_db / 10))};
   }
   if (budget->snr_db > 0) return std::nullopt;
   return Conflict{"link.laser_mw", start + " leaves more noise than signal over the ADC's range"};
@@ -39,8 +40,9 @@ Finding crossbar_conflict(const Hardware& hardware) {
   }
   const double band_nm = nodes.channel_spacing_nm * (hardware.core.block - 1);
   if (std::abs(nodes.dispersion_per_nm) * band_nm / 2 < 1) return std::nullopt;
-  return Conflict{"crossbar.channel_spacing_nm",
-                  fmt::format("the channels span {:g} nm, and the couplers no longer mix the outermost", band_nm)};
+  return Conflict{
+      "crossbar.channel_spacing_nm",
+      fmt::format("the channels span {:g} nm, and the couplers no longer mix the outermost", band_nm)};
 }
 
 Finding microring_conflict(const Hardware& hardware) {
@@ -61,7 +63,8 @@ Finding microring_conflict(const Hardware& hardware) {
     return Conflict{"microring.channel_spacing_nm",
                     fmt::format("channels must be four tuning ranges apart, which is {:g} nm", least_nm)};
   }
-  const double band_nm = rings.channel_spacing_nm ? *rings.channel_spacing_nm * hardware.core.block : least_nm;
+  const double band_nm =
+      rings.channel_spacing_nm ? *rings.channel_spacing_nm * hardware.core.block : least_nm;
   if (band_nm <= rings.free_spectral_range_nm.value_or(band_nm)) return std::nullopt;
   return Conflict{"microring.free_spectral_range_nm",
                   fmt::format("the channels need {:g} nm between a ring's resonances", band_nm)};
@@ -77,7 +80,8 @@ Finding moduli_conflict(const std::vector<int64_t>& moduli) {
   for (auto one = moduli.begin(); one != moduli.end(); ++one) {
     range *= *one;
     const auto other = std::find_if(moduli.begin(), one, [&](int64_t m) { return std::gcd(m, *one) > 1; });
-    if (other != one) return Conflict{"rns.moduli", fmt::format("{} and {} have a common factor", *other, *one)};
+    if (other != one)
+      return Conflict{"rns.moduli", fmt::format("{} and {} have a common factor", *other, *one)};
   }
   if (range <= 0x1p48) return std::nullopt;
   return Conflict{"rns.moduli", "the product of the moduli is over 2^48"};
@@ -103,9 +107,10 @@ Finding rns_conflict(const Hardware& hardware) {
   if (residue_range(moduli) < sums) {
     int64_t even = 4;
     while ((even - 1.0) * even * (even + 1.0) < sums) even *= 2;
-    return Conflict{"rns.moduli",
-                    fmt::format("a block has {} possible sums, and the moduli tell {} apart; try [{}, {}, {}]", sums,
-                                residue_range(moduli), even - 1, even, even + 1)};
+    return Conflict{
+        "rns.moduli",
+        fmt::format("a block has {} possible sums, and the moduli tell {} apart; try [{}, {}, {}]", sums,
+                    residue_range(moduli), even - 1, even, even + 1)};
   }
   const int64_t largest = std::ranges::max(moduli);
   const int64_t bits = std::bit_width(static_cast<std::uint64_t>(largest - 1));
@@ -116,10 +121,11 @@ Finding rns_conflict(const Hardware& hardware) {
   const double rate = residue_error_rate(hardware);
   if (rate <= 0.05) return std::nullopt;
   const bool is_readout = hardware.noise.readout_lsb > residue_noise(hardware, largest) / std::sqrt(2);
-  return Conflict{is_readout ? "noise.readout_lsb" : "link.laser_mw",
-                  fmt::format("the link budget cannot close: {:.0f}% of readings would have a wrong residue, and "
-                              "the limit is 5%",
-                              100 * rate)};
+  return Conflict{
+      is_readout ? "noise.readout_lsb" : "link.laser_mw",
+      fmt::format("the link budget cannot close: {:.0f}% of readings would have a wrong residue, and "
+                  "the limit is 5%",
+                  100 * rate)};
 }
 
 Finding core_conflict(const Hardware& hardware) {

@@ -6,9 +6,6 @@
 namespace vitrail::photonic {
 namespace {
 
-constexpr double electron_charge = 1.602176634e-19;
-constexpr double boltzmann = 1.380649e-23;
-
 double from_db(double db) { return std::pow(10, db / 10); }
 double to_db(double ratio) { return 10 * std::log10(ratio); }
 double square(double x) { return x * x; }
@@ -57,8 +54,9 @@ Path path_of(const Hardware& hardware) {
       return {{modulator, {"interferometers", (2 * block) + 1, loss.interferometer_db}}, 2 * block};
     case CoreKind::rns: {
       const int64_t arms = 2 * columns * std::max<int64_t>(1, std::ssize(hardware.devices.rns.moduli));
-      return {{{"splitters", stages(arms), loss.splitter_db}, {"phase shifters", block, loss.phase_shifter_db}},
-              arms};
+      return {
+          {{"splitters", stages(arms), loss.splitter_db}, {"phase shifters", block, loss.phase_shifter_db}},
+          arms};
     }
     case CoreKind::custom: break;
   }
@@ -108,8 +106,10 @@ void add_noise(LinkBudget& budget, const Hardware& hardware) {
   const double shot_per_ampere = 2 * electron_charge * hertz;
   const double shot = shot_per_ampere * amperes_per_mw * light.total_mw;
   const double dark = shot_per_ampere * 2 * receiver.dark_current_na * 1e-9;
-  const double johnson = receiver.load_ohm ? 4 * boltzmann * receiver.temperature_k * hertz / *receiver.load_ohm : 0;
-  const double relative = receiver.rin_db_per_hz && !reads_phase ? from_db(*receiver.rin_db_per_hz) * hertz : 0;
+  const double johnson =
+      receiver.load_ohm ? 4 * boltzmann * receiver.temperature_k * hertz / *receiver.load_ohm : 0;
+  const double relative =
+      receiver.rin_db_per_hz && !reads_phase ? from_db(*receiver.rin_db_per_hz) * hertz : 0;
 
   budget.full_scale_ua = full_scale * 1e6;
   budget.shot_ua = std::sqrt(shot) * 1e6;

@@ -4,6 +4,9 @@
 
 namespace vitrail::photonic {
 
+inline constexpr double electron_charge = 1.602176634e-19;
+inline constexpr double boltzmann = 1.380649e-23;
+
 struct Loss {
   std::string name;
   double db = 0;
