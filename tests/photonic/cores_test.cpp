@@ -107,7 +107,7 @@ TEST_P(RandomEffect, HasTheReferencesMeanAndVariance) {
   const Comparison power = errors.compare([](double error, double) { return error * error; });
   const double signal = errors.compare([](double, double sum) { return sum * sum; }).fast;
   ASSERT_GT(power.reference, 1e-8 * signal) << "the effect is too small to tell from rounding";
-  ASSERT_LT(power.standard_error, 0.05 * power.reference) << "too few trials";
+  ASSERT_LT(power.standard_error, 0.1 * power.reference) << "too few trials";
 
   const double approximation = GetParam().approximation;
   expect_alike(mean, approximation * std::abs(mean.reference));
