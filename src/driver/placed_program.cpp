@@ -4,6 +4,7 @@
 #include "driver/shared_chip.h"
 #include "support/error.h"
 #include "support/fork.h"
+#include "support/pages.h"
 
 namespace vitrail {
 
@@ -11,7 +12,9 @@ PlacedProgram::PlacedProgram(const Graph& graph, const Target& target, ChipUse u
     : chip_(target.chip),
       use_(use),
       program_(compile(with_product_type(graph, target.product_type), target)) {
-  if (chip_) output_count_ = program_.output_types().size() - chip_->chip_.output_types(placed_).size();
+  if (!chip_) return;
+  output_count_ = program_.output_types().size() - chip_->chip_.output_types(placed_).size();
+  release_free_heap();  // The core's model makes graphs many times larger, and they are now gone.
 }
 
 Program PlacedProgram::compile(const Graph& graph, const Target& target) {
@@ -19,11 +22,10 @@ Program PlacedProgram::compile(const Graph& graph, const Target& target) {
   signature_ = signature_of(graph);
   placed_ = photonic::place_on_core(graph, chip_->hardware(), use_ == ChipUse::measure);
   if (target.is_whole_model) chip_->check_layer_patterns(placed_.layers);
-  if (use_ != ChipUse::measure) return {placed_.graph, target.compile};
-  Graph measurements = placed_.graph;
-  measurements.set_outputs(
-      {placed_.graph.outputs().begin() + std::ssize(graph.outputs()), placed_.graph.outputs().end()});
-  return {measurements, target.compile};
+  Graph whole = std::exchange(placed_.graph, {});
+  if (use_ == ChipUse::measure)
+    whole.set_outputs({whole.outputs().begin() + std::ssize(graph.outputs()), whole.outputs().end()});
+  return {whole, target.compile};
 }
 
 std::vector<HostTensor> PlacedProgram::run(std::span<const HostTensor> arguments,

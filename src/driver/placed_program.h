@@ -47,7 +47,7 @@ class PlacedProgram {
   ChipUse use_;
   // These three are for a chip only.
   Signature signature_;
-  photonic::Placed placed_;
+  photonic::Placed placed_;       ///< Without its graph.
   std::size_t output_count_ = 0;  ///< Of those that are the graph's.
   Program program_;
 };

@@ -1,5 +1,6 @@
 #include "support/pages.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -96,5 +97,7 @@ std::shared_ptr<std::byte> allocate_recycled(std::size_t bytes) {
 }
 
 void release_recycled_blocks() { process_wide<Recycler>().clear(); }
+
+void release_free_heap() { malloc_trim(0); }
 
 }  // namespace vitrail

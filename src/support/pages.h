@@ -19,4 +19,7 @@ inline constexpr std::size_t most_recycled_bytes = std::size_t{512} << 20U;
 /// Gives the blocks that wait for reuse back to the system.
 void release_recycled_blocks();
 
+/// Gives the system the pages that `malloc` holds and nothing uses.
+void release_free_heap();
+
 }  // namespace vitrail

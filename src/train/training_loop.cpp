@@ -28,7 +28,12 @@ class TrainingLoop {
         validation_batch_(run.step.micro_batch, run.step.model.context),
         metrics_(run.layout.metrics(), step()),
         checkpointed_step_(step()) {
-    if (chip() != nullptr) chip()->set_gains(current_.gains);
+    if (chip() == nullptr) return;
+    chip()->set_gains(current_.gains);
+    if (step() == run.options.steps) return;
+    // Compiling takes memory, so it comes before the first step has filled the arena.
+    run.trainer.scorer();
+    inspector_.emplace(run.step, Inspector::Scope::gradients);
   }
 
   LoopResult run() {
@@ -78,11 +83,10 @@ class TrainingLoop {
 
   /// Comes before the step, so that it sees the step's weights and gains, even if the step diverges.
   void inspect(int64_t next) {
-    if (!inspector_) inspector_.emplace(run_.step, Inspector::Scope::gradients);
     fill_batch();
     begin(Series::inspection, next);
     run_.health->append(
-        {next, report_of(inspector_->measure(current_.state.weights, batch_.tokens, batch_.targets))});
+        {next, report_of(inspector_.value().measure(current_.state.weights, batch_.tokens, batch_.targets))});
   }
 
   void take_step(int64_t next) {

@@ -36,7 +36,7 @@ def command_report(*arguments):
 def test_train_gives_the_commands_result(corpus, trained, tmp_path):
     flags = [f"--{name}={value}" for name, value in SMALL_RUN.items()]
     expected = command_report("train", "--data", corpus, "--out", tmp_path, "--steps", 20, *flags)
-    assert trained.keys() == TrainResult.__annotations__.keys()
+    assert trained.keys() == TrainResult.__required_keys__
     assert (trained["loss"], trained["val_loss"]) == (expected["loss"], expected["val_loss"])
 
 
@@ -49,7 +49,7 @@ def test_generate_gives_the_commands_result(trained):
 
 def test_evaluate_gives_the_commands_result(corpus, trained):
     result = vitrail.evaluate(trained["model"], [corpus, str(corpus)])
-    assert result.keys() == EvaluateResult.__annotations__.keys()
+    assert result.keys() == EvaluateResult.__required_keys__
     assert result == command_report("eval", trained["model"], "--data", corpus, corpus)
 
 

@@ -57,14 +57,15 @@ def backend(
 
     def inference(graph: fx.GraphModule, inputs: Sequence[Any]) -> _Boxed:
         if chip:
-            hardware.prepare(chip, graph.graph)
+            metadata = TracingContext.get().fw_metadata
+            hardware.prepare(chip, graph.graph, metadata.static_input_indices if metadata else ())
         if not settings.frozen:
             return plain(graph, inputs)
         return _boxed(FrozenGraph(graph, settings, weights_among(module, example_inputs)))
 
     def divide(joint: fx.GraphModule, inputs: Any, **keywords: Any) -> tuple[fx.GraphModule, fx.GraphModule]:
         if chip:
-            hardware.prepare(chip, joint.graph)
+            hardware.prepare(chip, joint.graph, keywords.get("static_lifetime_input_indices") or ())
         return partition(joint, inputs, **keywords)
 
     trace = aot_autograd(

@@ -29,6 +29,7 @@ def _sum_of_products(addend: Tensor, left: Tensor, right: Tensor, beta: Any = 1,
 AS_MATRIX_PRODUCTS: dict[Any, Callable[..., Any]] = {
     aten.addbmm.default: _sum_of_products,
     aten.dot.default: lambda a, b: (a[None] @ b[:, None]).reshape(()),
+    aten.vdot.default: lambda a, b: torch.dot(a.conj(), b),
     aten.mv.default: lambda matrix, vector: (matrix @ vector[:, None]).squeeze(1),
 }
 """Decompositions of the products that would otherwise become elementwise work and a sum."""
@@ -48,9 +49,9 @@ def connect(chip: vt.Chip, module: fx.GraphModule) -> None:
         )
 
 
-def prepare(chip: vt.Chip, graph: fx.Graph) -> None:
+def prepare(chip: vt.Chip, graph: fx.Graph, weight_positions: Iterable[int]) -> None:
     """Marks the products of a graph for inference, or of a joint one."""
-    products = mark_products(graph)
+    products = mark_products(graph, weight_positions)
     for node, product in products.items():
         if not product.is_backward:
             # Computed again for the backward pass, it would have other noise.

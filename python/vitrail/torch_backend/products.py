@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import torch
 from torch import fx
-from torch._guards import TracingContext
 
 from vitrail._native import graph as vt
 from vitrail.torch_backend.nodes import is_view, module_path, traced
@@ -40,16 +39,16 @@ class Product:
 
 def product_of(node: fx.Node) -> Product | None:
     """What `mark_products` has found, if the node is a product. Copies of the node keep it."""
-    return node.meta.get(_KEY)
+    product: Product | None = node.meta.get(_KEY)
+    return product
 
 
-def mark_products(graph: fx.Graph) -> dict[fx.Node, Product]:
-    """Takes a graph for inference, or a joint one, while AOTAutograd is at work on it."""
+def mark_products(graph: fx.Graph, weight_positions: Iterable[int]) -> dict[fx.Node, Product]:
+    """Takes a graph for inference, or a joint one, and the positions of its parameters and buffers."""
     inputs = list(graph.find_nodes(op="placeholder"))
     tangents = [node for node in inputs if str(node.target).startswith("tangents")]
     gradients = _descendants(graph, tangents)
-    metadata = TracingContext.get().fw_metadata
-    weights = {inputs[position] for position in metadata.static_input_indices} if metadata else set()
+    weights = {inputs[position] for position in weight_positions}
     varying = _descendants(graph, (node for node in inputs if node not in weights))
 
     # Autograd gives a gradient's nodes the sequence number of the operation that they differentiate.
