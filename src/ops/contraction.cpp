@@ -29,13 +29,13 @@ std::string_view name_of(const ProductKind& kind) {
 }
 
 std::string Contraction::describe() const {
-  return fmt::format("contraction{{{}, {} of {}, {}, {}}}", name_of(kind_), rank_, to_string(extents_),
-                     to_string(factors_.input), to_string(factors_.weight));
+  return fmt::format("contraction{{{}, {} of {}, {}, {}, {}}}", name_of(kind_), rank_, to_string(extents_),
+                     to_string(factors_.input), to_string(factors_.weight), to_string(factors_.live));
 }
 
 Factors Contraction::factors_of(const Tensors& operands) const {
   const auto value = [&](ValueId position) { return operands[position].id(); };
-  return {rename_values(factors_.input, value), rename_values(factors_.weight, value)};
+  return {rename_values(factors_.input, value), rename_values(factors_.weight, value), factors_.live};
 }
 
 Tensors Contraction::decompose(const Tensors& operands) const {
@@ -55,7 +55,7 @@ Tensor contract(Graph& graph, const ProductKind& kind, const Shape& shape, const
     if (found == operands.size()) operands.emplace_back(graph, value);
     return found;
   };
-  Factors own{rename_values(given.input, position), rename_values(given.weight, position)};
+  Factors own{rename_values(given.input, position), rename_values(given.weight, position), given.live};
   if (operands.empty()) return compute(graph, shape, [&](const Axes&) { return own.input * own.weight; });
   return apply_operator(Contraction(kind, join(shape, reduced), rank, std::move(own)), operands)[0];
 }

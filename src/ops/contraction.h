@@ -33,6 +33,8 @@ std::string_view name_of(const ProductKind& kind);
 struct Factors {
   Scalar input;   ///< Streams past the other: an activation, or in the backward pass a gradient.
   Scalar weight;  ///< Stays in place.
+  /// Where this is false, the term is zero or nothing reads the sum. It does not change within a block.
+  Scalar live = 1;
 };
 
 /// The sum under every matrix product, convolution and attention. Passes that move products to other hardware

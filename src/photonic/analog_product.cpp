@@ -1,13 +1,17 @@
 #include "photonic/analog_product.h"
 
+#include <ranges>
+
 #include "photonic/connection.h"
 #include "photonic/cores/cores.h"
-#include "photonic/scale.h"
 
 namespace vitrail::photonic {
 namespace {
 
-Mask reading_axes(const Space& space) { return space.batch | space.blocks | space.rows | space.columns; }
+Tensor fold_readings(Space& space, Op op, const Scalar& term) {
+  const Mask axes = space.batch | space.blocks | space.rows | space.columns;
+  return {space.graph(), space.fold(op, select(space.factors().live, term, 0), axes).access().value};
+}
 
 Tensor as_tensor(const Space& space, const Scalar& value) {
   return compute(space.graph(), {}, [&](const Axes&) { return value; });
@@ -26,8 +30,9 @@ Scalar read_driver(Site& site, const Tensor& driver, const Codes& input, const C
     const Scalar reading = space.read_flattened(read_through_driver(driver, step, gain, inputs, weights),
                                                 {tiles, space.rows, space.columns});
     // A reading at the end of the range is taken to have been past it.
-    const Scalar share = abs(reading) * site.gain / static_cast<double>(site.hardware.core.block);
-    if (site.keeps_readings) site.readings.push_back(select(less(share, 1 - 1e-6), share, 2));
+    const double largest = largest_reading(site.hardware.core);
+    const Scalar steps = abs(reading) * site.gain * (largest / static_cast<double>(site.hardware.core.block));
+    if (site.keeps_readings) site.readings.push_back(select(less(steps, largest - 0.5), steps, largest + 1));
     total = total + reading;
   }
   return total / static_cast<double>(reads);
@@ -50,22 +55,19 @@ Tensor analog_product(Site& site, const Tensor& driver) {
 }
 
 Tensor peak_reading(Site& site) {
-  Scalar peak = 0;
-  for (const Scalar& reading : site.readings)
-    peak = maximum(peak, scale_of(site.space, reading, reading_axes(site.space)));
-  return as_tensor(site.space, peak);
+  Scalar peak = site.readings.empty() ? 0 : site.readings[0];
+  for (const Scalar& reading : site.readings | std::views::drop(1)) peak = maximum(peak, reading);
+  // The bits of magnitudes order as they do.
+  return fold_readings(site.space, Op::max, bitcast(peak, DType::u32));
 }
 
 Tensor clipping_rate(Site& site) {
-  Space& space = site.space;
-  const double half_step = 0.5 / static_cast<double>(largest_code(site.hardware.core.adc_bits.value_or(2)));
-  Scalar rate = 0;
-  for (const Scalar& reading : site.readings) {
-    const Scalar clipped =
-        space.fold(Op::add, select(less(1 + half_step, abs(reading)), 1, 0), reading_axes(space));
-    rate = rate + (clipped / real(max(space.count(reading_axes(space)) * std::ssize(site.readings), 1)));
-  }
-  return as_tensor(space, rate);
+  const double limit = largest_reading(site.hardware.core) + 0.5;
+  Scalar clipped = 0;
+  for (const Scalar& reading : site.readings) clipped = clipped + select(less(limit, reading), 1, 0);
+  const Tensor count = fold_readings(site.space, Op::add, clipped);
+  const Tensor all = fold_readings(site.space, Op::add, static_cast<double>(site.readings.size()));
+  return as_tensor(site.space, count() / maximum(all(), 1));
 }
 
 }  // namespace vitrail::photonic

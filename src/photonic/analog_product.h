@@ -8,9 +8,10 @@ namespace vitrail::photonic {
 /// takes the place of the core's model.
 Tensor analog_product(Site& site, const Tensor& driver);
 
-/// Of the site's readings: the largest magnitude, and the share that is past the ADC's range. Each is one
-/// f32.
+/// The largest of the site's readings: the bits of an f32, as one u32.
 Tensor peak_reading(Site& site);
+
+/// The share of the site's readings that are past the ADC's range, as one f32.
 Tensor clipping_rate(Site& site);
 
 }  // namespace vitrail::photonic

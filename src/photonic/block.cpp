@@ -109,7 +109,7 @@ Scalar Block::convert(const Analog& signal, const std::function<Scalar(const Sca
   const double readout = hardware().noise.readout_lsb;
   const bool is_quiet = signal.variance.is_constant(0) && readout == 0;
   const int64_t reads = is_quiet ? 1 : hardware().recipe.reads;
-  const auto largest = static_cast<double>(largest_code(core.adc_bits.value_or(2)));
+  const double largest = largest_reading(core);
   const Scalar steps_per_unit = core.adc_bits ? site_.gain * (largest / static_cast<double>(core.block)) : 1;
   const auto with_noise = [&](const Scalar& mean, const Scalar& variance) {
     if (variance.is_constant(0)) return mean;
@@ -124,7 +124,7 @@ Scalar Block::convert(const Analog& signal, const std::function<Scalar(const Sca
     Scalar steps = with_noise(ahead.mean * steps_per_unit, optical + (readout * readout));
     if (core.adc_bits) {
       if (is_quiet && ahead.mean.digest() == exact().digest()) steps = exact_steps();
-      if (site_.keeps_readings) site_.readings.push_back(cast(steps = store(steps), DType::f32) / largest);
+      if (site_.keeps_readings) site_.readings.push_back(abs(cast(steps = store(steps), DType::f32)));
       steps = clamp(cast(round(steps), DType::f32), -largest, largest);
     }
     total = total + steps;

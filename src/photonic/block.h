@@ -20,6 +20,7 @@ class Block {
       : site_(site), input_(std::move(input)), weight_(std::move(weight)), pass_(pass) {}
 
   const Hardware& hardware() const;
+  Graph& graph() const { return site_.space.graph(); }
   /// What the converters set, from -1 to 1. Channels that the product leaves unused are not summed, or are 0.
   Scalar input() const;
   Scalar weight() const;

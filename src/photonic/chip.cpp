@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "photonic/connection.h"
+#include "photonic/site.h"
 #include "support/random_stream.h"
 
 namespace vitrail::photonic {
@@ -55,22 +57,29 @@ std::vector<HostTensor> Chip::arguments(const Placed& placed, const Moment& mome
 }
 
 std::vector<TensorType> Chip::output_types(const Placed& placed) const {
-  const std::size_t each = (hardware_.recipe.gain_control ? 1 : 0) + (placed.measures ? measurements : 0);
-  return std::vector<TensorType>(placed.products.size() * each);
+  std::vector<TensorType> types;
+  for (std::size_t product = 0; product < placed.products.size(); ++product) {
+    if (hardware_.recipe.gain_control) types.push_back({DType::u32, {}});
+    if (placed.measures) types.insert(types.end(), measurements, {DType::f32, {}});
+  }
+  return types;
 }
 
 std::vector<Health> Chip::finish(const Placed& placed, std::span<const HostTensor> outputs,
                                  bool adjust_gains) {
   if (connection_) connection_->check();
   std::vector<Health> report;
-  auto next = [output = outputs.begin()]() mutable { return output++->get(0); };
+  auto next = [output = outputs.begin()]() mutable { return output++->elements<float>()[0]; };
+  std::set<std::string> seen;
   for (const Product& product : placed.products) {
     const float gain = gain_of(product);
-    if (hardware_.recipe.gain_control) {
-      const double peak = next();
-      if (adjust_gains) gains_[product.name()] = next_gain(gain, peak, hardware_.recipe.max_gain);
-    }
-    if (placed.measures) report.push_back({product, next(), next(), next(), gain});
+    const double peak = hardware_.recipe.gain_control ? next() / largest_reading(hardware_.core) : 0;
+    const Health health = placed.measures ? Health{product, next(), next(), next(), gain} : Health{};
+    // A product that is recomputed has its first's name.
+    if (!seen.insert(product.name()).second) continue;
+    if (placed.measures) report.push_back(health);
+    if (hardware_.recipe.gain_control && adjust_gains)
+      gains_[product.name()] = next_gain(gain, peak, hardware_.recipe.max_gain);
   }
   return report;
 }

@@ -55,6 +55,8 @@ struct Recipe {
   Scaling scaling = Scaling::block;
   bool gain_control = false;  ///< Each product's gain follows its readings in earlier steps.
   double max_gain = 64;       ///< Of gain control.
+  /// Gives each block of inputs a random sign, and takes it off the result. An offset then averages out.
+  bool chopping = false;
   Applied stochastic_rounding = Applied::none;
   Applied hadamard = Applied::none;
   int64_t hadamard_size = 16;  ///< A power of two.

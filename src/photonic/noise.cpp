@@ -38,8 +38,8 @@ Scalar quick_log2(const Scalar& x) {
   return polynomial(mantissa, logarithm_terms) + (signed_real(bits) * 0x1p-23);
 }
 
-/// Makes one number of a device's integers.
-constexpr std::uint64_t device_radix = 0xd1342543de82ef95;
+/// Makes one number of several integers.
+constexpr std::uint64_t radix = 0xd1342543de82ef95;
 
 std::uint64_t chip_stream(int64_t chip_seed, std::string_view name) {
   return RandomStream(chip_seed, name).bits(0);
@@ -47,8 +47,10 @@ std::uint64_t chip_stream(int64_t chip_seed, std::string_view name) {
 
 }  // namespace
 
-Scalar noise_key(const Scalar& stream, const Index& position) {
-  return high_half(random_bits(stream, Scalar::index(position)));
+Scalar noise_key(const Scalar& stream, const std::vector<Scalar>& position) {
+  Scalar number = u64(0);
+  for (const Scalar& part : position) number = (number * u64(radix)) + cast(part, DType::u64);
+  return high_half(random_bits(stream, number));
 }
 
 Scalar mixed(const Scalar& first, const Scalar& second) {
@@ -64,14 +66,12 @@ Scalar normal_from(const Scalar& bits) {
 }
 
 Scalar fixed_normal(int64_t chip_seed, std::string_view name, const std::vector<Scalar>& device) {
-  Scalar number = u64(0);
-  for (const Scalar& part : device) number = (number * u64(device_radix)) + cast(part, DType::u64);
-  return normal_from(high_half(random_bits(u64(chip_stream(chip_seed, name)), number)));
+  return normal_from(noise_key(u64(chip_stream(chip_seed, name)), device));
 }
 
 double fixed_normal(int64_t chip_seed, std::string_view name, std::span<const int64_t> device) {
   std::uint64_t number = 0;
-  for (const int64_t part : device) number = (number * device_radix) + static_cast<std::uint64_t>(part);
+  for (const int64_t part : device) number = (number * radix) + static_cast<std::uint64_t>(part);
   const auto bits =
       static_cast<std::uint64_t>(random_bits(u64(chip_stream(chip_seed, name)), u64(number)).integer_value());
   const double u = static_cast<float>(static_cast<std::int32_t>(bits >> 32U)) * static_cast<float>(to_unit);

@@ -9,8 +9,8 @@
 
 namespace vitrail::photonic {
 
-/// The u32 key of one position in the stream that a u64 picks.
-Scalar noise_key(const Scalar& stream, const Index& position);
+/// The u32 key of one position, given by some integers, in the stream that a u64 picks.
+Scalar noise_key(const Scalar& stream, const std::vector<Scalar>& position);
 
 /// 32 random bits from two keys.
 Scalar mixed(const Scalar& first, const Scalar& second);

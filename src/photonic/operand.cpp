@@ -62,6 +62,10 @@ std::vector<Operand> slices_of(Site& site, const Converter& converter, Scalar le
   return slices;
 }
 
+Scalar random_sign(Site& site) {
+  return select(less(bitcast(site.vector_bits(Per::input), DType::i32), 0), -1, 1);
+}
+
 }  // namespace
 
 Scalar Codes::level() const { return cast(stored - offset, DType::f32) / static_cast<double>(largest); }
@@ -85,7 +89,9 @@ Operands quantize(Site& site) {
   const auto convert = [&](Per side, const Scalar& value) {
     const Rotated turned = rotates ? rotate(space, value, scope, recipe.hadamard_size) : Rotated{value, 1};
     const Scalar scale = scale_of(space, turned.value, scope, format);
-    return slices_of(site, converter_of(site, side), level_of(turned.value, scale), scale * turned.unit);
+    const Scalar sign = side == Per::input && recipe.chopping ? random_sign(site) : 1;
+    return slices_of(site, converter_of(site, side), level_of(turned.value, scale) * sign,
+                     scale * turned.unit * sign);
   };
   const Scalar input = rounded(space.factors().input);
   const Scalar weight = rounded(space.factors().weight);

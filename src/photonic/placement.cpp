@@ -12,6 +12,7 @@
 #include "ops/elementwise.h"
 #include "photonic/analog_product.h"
 #include "photonic/recognition.h"
+#include "support/error.h"
 
 namespace vitrail::photonic {
 namespace {
@@ -39,10 +40,12 @@ bool is_placed(const Placement& placement, const Product& product) {
                                                           : placement.weight_gradient;
 }
 
-Tensor sum_of_squares(const Tensor& x) {
+/// Of the elements that are read.
+Tensor sum_of_squares(const Tensor& x, const Scalar& live) {
+  const Scalar is_read = is_subset(live.axes(), first_bits(x.rank())) ? live : 1;
   return sum_over(x.graph(), {}, x.shape(), [&](const Axes&, const Axes& i) {
     const Scalar element = cast(x.at(i), DType::f32);
-    return element * element;
+    return select(is_read, element * element, 0);
   });
 }
 
@@ -73,20 +76,30 @@ class Placer {
     const auto& contraction = dynamic_cast<const Contraction&>(*std::get<Composite>(original.operation).op);
     const auto digital = [&] { return contraction.decompose(operands)[0]; };
     const DType type = source_.type(original.results[0]).element;
-    if (!is_float(type) || product(contraction.extents()) == 0) return digital();
+    if (product(contraction.extents()) == 0) return digital();
 
-    const Factors before = contraction.factors_of(operands_in(source_, original.operation));
+    Factors before = contraction.factors_of(operands_in(source_, original.operation));
+    Factors factors = contraction.factors_of(operands);
+    // An imported model's weight may be on the left, and is the operand to stay in place.
+    if (contraction.kind() == ProductKind() && constants_.cover(before.input) &&
+        !constants_.cover(before.weight)) {
+      std::swap(before.input, before.weight);
+      std::swap(factors.input, factors.weight);
+    }
     Product found{layer_of(original.label), recognized_kind(source_, constants_, contraction, before)};
     found.ordinal = counts_[{original.label, found.kind}]++;
     if (std::ranges::count(placed_.layers, found.layer) == 0) placed_.layers.push_back(found.layer);
     if (!is_placed(hardware_.placement, found)) return digital();
+    if (!is_float(type))
+      reject("the hardware cannot multiply the integers of '{}'; name it in placement.digital_layers",
+             found.layer);
 
-    const Factors factors = contraction.factors_of(operands);
     const auto real = [&](const Scalar& factor) {
       return cast(without_broadcasts(graph, factor), DType::f32);
     };
-    Arrangement node(
-        {contraction.extents(), contraction.rank(), {real(factors.input), real(factors.weight)}});
+    Arrangement node({contraction.extents(),
+                      contraction.rank(),
+                      {real(factors.input), real(factors.weight), factors.live}});
     // A grouped convolution's groups become an axis of their own, so that each input is converted once.
     node.split_divided_axes(0, [](const Compute& compute) {
       std::vector<Index> indices;
@@ -98,8 +111,8 @@ class Placer {
     if (hardware_.recipe.gain_control) reports_.push_back(peak_reading(site).id());
     if (placed_.measures) {
       const Tensor exact = digital();
-      reports_.insert(reports_.end(), {clipping_rate(site).id(), sum_of_squares(exact).id(),
-                                       sum_of_squares(analog - exact).id()});
+      reports_.insert(reports_.end(), {clipping_rate(site).id(), sum_of_squares(exact, factors.live).id(),
+                                       sum_of_squares(analog - exact, factors.live).id()});
     }
     placed_.products.push_back(std::move(found));
     return analog;

@@ -16,7 +16,7 @@ Tensor hadamard_matrix(Graph& graph, int64_t size) {
   return compute(graph, {size, size}, [&](const Axes& i) {
     const auto number = [](const Index& index) { return cast(Scalar::index(index), DType::u32); };
     const Scalar shared = bit_and(number(i[0]), number(i[1]));
-    Scalar parity = noise_key(Scalar::integer(size, DType::u64), i[0]);
+    Scalar parity = noise_key(Scalar::integer(size, DType::u64), {number(i[0])});
     for (int place = 0; place < std::countr_zero(static_cast<std::uint64_t>(size)); ++place)
       parity = bit_xor(parity, shift_right(shared, place));
     return cast(1 - (2 * cast(bit_and(parity, 1), DType::i32)), DType::i16);

@@ -4,15 +4,20 @@
 
 namespace vitrail::photonic {
 
+Scalar Site::vector_bits(Per per) {
+  const Factors& factors = space.factors();
+  const bool of_weight = per == Per::weight;
+  std::vector<Scalar> vector = of_weight ? space.source_of(factors.weight, space.batch | space.columns)
+                                         : space.source_of(factors.input, space.batch | space.rows);
+  vector.push_back(Scalar::index((space.position({space.blocks}) * 2) + (of_weight ? 1 : 0)));
+  return space.store(noise_key(stream, vector));
+}
+
 Scalar Site::random_bits(std::string_view name, Per per) {
-  // A vector's own axes come first, so that padding them moves no other element.
-  const Mask own = per == Per::weight ? space.columns : space.rows;
-  const Index vector = (space.position({own, space.batch, space.blocks}) * 2) + (per == Per::weight ? 1 : 0);
   // The second key is the same in every run, so it is worked out when the program is loaded.
-  const auto table = static_cast<int64_t>(Digest::of(name).add(per).low);
+  const Scalar table = Scalar::integer(static_cast<int64_t>(Digest::of(name).add(per).low), DType::u64);
   const Index element = space.position({per == Per::reading ? space.columns : space.channels});
-  return mixed(space.store(noise_key(stream, vector)),
-               space.store(noise_key(Scalar::integer(table, DType::u64), element)));
+  return mixed(vector_bits(per), space.store(noise_key(table, {Scalar::index(element)})));
 }
 
 }  // namespace vitrail::photonic

@@ -23,7 +23,7 @@ Space::Space(Graph& graph, const Compute& product, int64_t block, bool weight_is
     : graph_(&graph),
       extents_(product.extents),
       rank_(product.rank),
-      factors_{simplify(product.terms[0], extents_), simplify(product.terms[1], extents_)} {
+      factors_{simplify(product.terms[0], extents_), simplify(product.terms[1], extents_), product.terms[2]} {
   Mask parallel = 0;
   for (int axis = 0; axis < rank_; ++axis) parallel |= extents_[axis] != 1 ? bit(axis) : 0;
   rows = parallel & factors_.input.axes() & ~factors_.weight.axes();
@@ -60,6 +60,7 @@ void Space::cut_depth(int64_t block) {
   cut.indices[axis] = term;
   extents_ = spliced(extents_, axis, {ceil_div(depth, Index(room)), room});
   channels = (channels << 1U) | bit(axis + 1);
+  factors_.live = compose(factors_.live, cut.indices);
   for (Scalar* factor : {&factors_.input, &factors_.weight})
     *factor = simplify(read_through(cut, *factor), extents_);
 }
@@ -74,6 +75,16 @@ Index Space::position(std::initializer_list<Mask> sets) const {
   Index number;
   for (const int axis : listed(sets)) number = (number * extents_[axis]) + Index::axis(axis);
   return number;
+}
+
+std::vector<Scalar> Space::source_of(const Scalar& factor, Mask axes) const {
+  Axes point(extents_.size());
+  for (const int axis : Bits{axes}) point[axis] = Index::axis(axis);
+  std::vector<Scalar> indices;
+  for (const Scalar& load : loads_in({&factor, 1})) {
+    for (const Index& index : load.access().indices) indices.push_back(Scalar::index(compose(index, point)));
+  }
+  return indices;
 }
 
 Scalar Space::moved(const Scalar& formula, Mask axes, const Index& number) const {
@@ -159,7 +170,7 @@ Scalar Space::read_flattened(const Tensor& tensor, const std::vector<Mask>& sets
 }
 
 Tensor Space::total(const Scalar& formula) {
-  return add(formula, listed({first_bits(rank_)}), Op::add, blocks);
+  return add(select(factors_.live, formula, 0), listed({first_bits(rank_)}), Op::add, blocks);
 }
 
 }  // namespace vitrail::photonic

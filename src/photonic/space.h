@@ -13,7 +13,7 @@ namespace vitrail::photonic {
 /// as many whole runs of the inner axes as fit, and no parts of runs.
 class Space {
  public:
-  /// The terms of `product` are its input and its weight.
+  /// The terms of `product` are the three parts of `Factors`.
   Space(Graph& graph, const Compute& product, int64_t block, bool weight_is_constant);
 
   Graph& graph() const { return *graph_; }
@@ -32,6 +32,9 @@ class Space {
   Index count(Mask axes) const;
   /// The row-major number of the point along these axes, one set after another.
   Index position(std::initializer_list<Mask> sets) const;
+  /// Where a factor's load reads, at 0 along all other axes than these. Unlike a
+  /// position, it does not depend on how the axes are split or padded.
+  std::vector<Scalar> source_of(const Scalar& factor, Mask axes) const;
   /// The formula where the point along `axes` has that number.
   Scalar moved(const Scalar& formula, Mask axes, const Index& number) const;
 

@@ -67,7 +67,7 @@ TEST(Placement, ChoosesByRoleAndLayer) {
   EXPECT_THAT(placed_names(graph, {false, false, true, false}),
               UnorderedElementsAre("dense: weight gradient"));
   EXPECT_THAT(placed_names(graph, {false, false, false, true}),
-              UnorderedElementsAre("attention: scores", "attention: values"));
+              UnorderedElementsAre("attention: scores", "attention: values", "attention: scores"));
   EXPECT_EQ(placed_names(graph, {.layers = {"d*"}}).size(), 3);
   EXPECT_EQ(placed_names(graph, {.digital_layers = {"dense"}}).size(), 7);
 }

@@ -49,7 +49,10 @@ class SweepEmitter {
 
   /// Several vectors at once hide latency, as far as the registers allow.
   int vectors_at_once(const kernel::Extent& extent) const {
-    const std::vector<Scalar> parts = subexpressions(values_);
+    std::vector<Scalar> parts = subexpressions(values_);
+    std::erase_if(parts, [&](const Scalar& part) {
+      return part.op() == Op::rounded || part.op() == Op::bitcast || !has(part.axes(), sweep_.lane_axis);
+    });
     const auto is_long = [](const Scalar& part) { return is_costly(part.op()); };
     const int weight = static_cast<int>(parts.size() + (12 * std::ranges::count_if(parts, is_long)));
     int vectors = std::clamp(5 * e_.machine.vector_registers / std::max(weight, 1), 1, 4);

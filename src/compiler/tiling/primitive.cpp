@@ -22,6 +22,7 @@ double instruction_count(Op op) {
     case Op::constant:
     case Op::argument:
     case Op::bitcast:
+    case Op::rounded:
     case Op::load: return 0;
     case Op::divide:
     case Op::sqrt: return 8;

@@ -4,8 +4,8 @@
 
 namespace vitrail {
 
-inline constexpr int max_members = 32;
-inline constexpr int max_group_axes = 24;
+inline constexpr int max_members = 63;
+inline constexpr int max_group_axes = 32;
 
 /// The nodes of one kernel, with their axes joined along the edges between them. A tile of one of these axes
 /// determines the tile of every member that has it.
