@@ -13,7 +13,7 @@
 namespace vitrail::photonic {
 namespace {
 
-constexpr std::size_t most_points = 256;
+constexpr std::size_t most_points = 65536;
 /// `Block::dot` resolves a fixed share of an operand's bound, so a wide range would blur the small values.
 constexpr double most_operand = 8;
 constexpr double last_step = 1e6;
@@ -54,35 +54,36 @@ std::vector<Range> domain_of(Signal signal, const Hardware& hardware) {
 
 Scalar argument(CurveVariable variable) { return Scalar::argument(static_cast<int>(variable), DType::f32); }
 
-/// Each segment adds its slope times the part of it that lies below the argument. That takes no branch and no
-/// gather, and holds the end values outside the table.
-Scalar sum_of_ramps(const Curve& curve) {
-  const Scalar x = argument(CurveVariable::level);
-  Scalar sum = Scalar::constant(curve.table[0][1], DType::f32);
-  for (std::size_t i = 1; i < curve.table.size(); ++i) {
-    const auto [x0, y0] = curve.table[i - 1];
-    const auto [x1, y1] = curve.table[i];
-    if (y1 != y0) sum = sum + (minimum(maximum(x, x0), x1) - x0) * ((y1 - y0) / (x1 - x0));
-  }
-  return sum;
+void check_magnitude(double value, Signal signal, const auto& place) {
+  if (std::isnan(value)) reject("it is not a number{}", place());
+  if (std::isinf(value)) reject("it is infinite{}", place());
+  if (signal != Signal::reading && std::abs(value) > most_operand)
+    reject("it is {:g}{}, but full scale is 1 and the limit is {}", value, place(), most_operand);
 }
 
-void check_table(const Curve& curve, Signal signal, bool is_noise) {
+double bound_of_table(const Curve& curve, Signal signal, bool is_noise) {
   const auto& table = curve.table;
   if (table.size() < 2 || table.size() > most_points)
     reject("a table has from 2 to {} points, not {}", most_points, table.size());
-  const auto repeated = std::ranges::adjacent_find(table, {}, [](const auto& point) { return point[0]; });
-  if (repeated != table.end()) reject("the table has two points at {}", (*repeated)[0]);
   const double first = table.front()[0];
   const double last = table.back()[0];
   const bool is_too_wide = first < -2 || last > 2;
   const bool is_too_narrow = !is_noise && (first > -1 || last < 1);
   if (signal != Signal::reading && (is_too_wide || is_too_narrow))
     reject("the table's arguments must go from -1 to 1, not from {} to {}", first, last);
-  for (const auto& [x, y] : table) {
+  double bound = 0;
+  for (std::size_t i = 0; i < table.size(); ++i) {
+    const double x = table[i][0];
+    const double y = table[i][1];
+    // These two limits keep every slope within f32.
+    if (i > 0 && x - table[i - 1][0] < 1e-12) reject("the table has two points at {}", x);
+    if (std::max(std::abs(x), std::abs(y)) > 1e12) reject("the table's point [{}, {}] is beyond 1e12", x, y);
     if (is_noise && y < 0)
       reject("a standard deviation cannot be negative, but the table has {} at {}", y, x);
+    check_magnitude(y, signal, [&] { return fmt::format(" at {}", x); });
+    bound = std::max(bound, std::abs(y));
   }
+  return bound;
 }
 
 /// The values at which the signal is tried: an even grid, and the converter's own levels.
@@ -120,46 +121,44 @@ std::string describe(const Point& point, const std::vector<Range>& domain, const
   return used.empty() ? "" : fmt::format(" at {}", fmt::join(used, ", "));
 }
 
+double bound_of_formula(std::string_view formula, Signal signal, bool is_noise, const Hardware& hardware) {
+  const Scalar expression = expression_of(formula, signal);
+  if (is_noise && expression.op() == Op::constant && expression.value() < 0)
+    reject("a standard deviation cannot be negative");
+  FormulaEvaluator evaluate(expression);
+  const std::vector<Range> domain = domain_of(signal, hardware);
+  const std::vector<double> values = signal_values(signal, domain[0], hardware.core);
+  constexpr std::size_t free_draws = 4000;
+  std::mt19937 random;
+  double bound = 0;
+  for (std::size_t trial = 0; trial < values.size() + free_draws; ++trial) {
+    Point point{};
+    for (const Range& range : domain) point[static_cast<std::size_t>(range.variable)] = draw(range, random);
+    if (trial < values.size()) point[static_cast<std::size_t>(CurveVariable::level)] = values[trial];
+    const double value = evaluate(point);
+    check_magnitude(value, signal, [&] { return describe(point, domain, expression); });
+    bound = std::max(bound, std::abs(value));
+  }
+  return bound;
+}
+
 }  // namespace
 
-Scalar expression_of(const Curve& curve, Signal signal) {
-  if (curve.formula.empty()) return sum_of_ramps(curve);
+std::string_view name_of(Signal signal) { return domain_of(signal, {})[0].name; }
+
+Scalar expression_of(std::string_view formula, Signal signal) {
   std::vector<std::string_view> names;
   std::vector<Scalar> arguments;
   for (const Range& range : domain_of(signal, {})) {
     names.push_back(range.name);
     arguments.push_back(argument(range.variable));
   }
-  return call(parse_formula(curve.formula, names), arguments);
+  return call(parse_formula(formula, names), arguments);
 }
 
 void check_curve(Curve& curve, Signal signal, bool is_noise, const Hardware& hardware) {
-  if (curve.formula.empty()) check_table(curve, signal, is_noise);
-  const Scalar expression = expression_of(curve, signal);
-  if (is_noise && expression.op() == Op::constant && expression.value() < 0)
-    reject("a standard deviation cannot be negative");
-  FormulaEvaluator evaluate(expression);
-  const std::vector<Range> domain = domain_of(signal, hardware);
-  std::vector<double> values = signal_values(signal, domain[0], hardware.core);
-  for (const auto& point : curve.table)
-    values.push_back(std::clamp(point[0], domain[0].least, domain[0].most));
-
-  std::mt19937 random;
-  const std::size_t free_draws = curve.formula.empty() ? 0 : 4000;
-  curve.bound = 0;
-  for (std::size_t trial = 0; trial < values.size() + free_draws; ++trial) {
-    Point point{};
-    for (const Range& range : domain) point[static_cast<std::size_t>(range.variable)] = draw(range, random);
-    if (trial < values.size()) point[static_cast<std::size_t>(CurveVariable::level)] = values[trial];
-    const double value = evaluate(point);
-    if (std::isnan(value)) reject("it is not a number{}", describe(point, domain, expression));
-    if (std::isinf(value)) reject("it is infinite{}", describe(point, domain, expression));
-    if (signal != Signal::reading && std::abs(value) > most_operand) {
-      reject("it is {:g}{}, but full scale is 1 and the limit is {}", value,
-             describe(point, domain, expression), most_operand);
-    }
-    curve.bound = std::max(curve.bound, std::abs(value));
-  }
+  curve.bound = curve.formula.empty() ? bound_of_table(curve, signal, is_noise)
+                                      : bound_of_formula(curve.formula, signal, is_noise, hardware);
 }
 
 }  // namespace vitrail::photonic

@@ -34,6 +34,7 @@ Source find_source(const std::string& name, const Path& folder) {
     reject("'{}' is neither a file nor a hardware preset; the presets are {}", name, fmt::join(names, ", "));
   }
   std::string text = read_text(path);
+  if (trimmed(text).empty()) reject("{} is empty", path.string());
   return {path.string(), std::move(text), std::filesystem::canonical(path)};
 }
 
@@ -162,7 +163,7 @@ void add_overrides(Entries& entries, const std::vector<std::string>& overrides) 
     const std::string_view value = trimmed(text.substr(sign + 1));
     layer.push_back({.key = canonical(text.substr(0, sign)),
                      .value = override_value(value),
-                     .origin = fmt::format("--set {}", text),
+                     .origin = fmt::format("--set {:.100}", text),
                      .typed = std::string(value)});
   }
   append_layer(entries.list, std::move(layer));

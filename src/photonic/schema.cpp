@@ -157,14 +157,14 @@ bool names_table_file(const std::string& text) {
   return extension == ".csv" || extension == ".tsv" || extension == ".txt";
 }
 
-Curve read_curve(const Entry& entry) {
+Curve read_curve(const Entry& entry, Signal signal) {
   const Json& value = entry.value;
   if (is_word(value, "none")) return {};
   if (value.is_number() && std::isfinite(value.get<double>())) return {value.dump()};
   Curve curve;
   if (value.is_string() && names_table_file(value)) {
     try {
-      curve.table = read_measurements(entry.folder / value.get<std::string>());
+      curve.table = read_function(entry.folder / value.get<std::string>(), name_of(signal));
     } catch (const UserError& error) {
       reject(": {}", error.what());
     }
@@ -180,7 +180,7 @@ Curve read_curve(const Entry& entry) {
 
 Key curve(std::string_view name, Curve& field, Signal signal, const Hardware& hardware) {
   const auto set = [&field, signal, &hardware, is_noise = name.ends_with("_noise")](const Entry& entry) {
-    field = read_curve(entry);
+    field = read_curve(entry, signal);
     try {
       if (field.is_given()) check_curve(field, signal, is_noise, hardware);
     } catch (const UserError& error) {
@@ -222,6 +222,7 @@ std::vector<Key> keys_of(Hardware& hardware) {
       patterns("placement.digital_layers", placement.digital_layers),
       word("recipe.scaling", recipe.scaling, scaling_words),
       needing({"core.adc_bits"}, flag("recipe.gain_control", recipe.gain_control)),
+      flag("recipe.chopping", recipe.chopping),
       number("recipe.max_gain", recipe.max_gain, 1, 1e6),
       needing({"core.input_bits", "core.weight_bits"},
               word("recipe.stochastic_rounding", recipe.stochastic_rounding, applied_words)),

@@ -1,7 +1,6 @@
 #include "storage/measurements.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "storage/csv.h"
 #include "storage/text_file.h"
@@ -25,7 +24,14 @@ struct Table {
 };
 
 bool is_number(std::string_view cell) { return WrittenNumber(cell).is_number(); }
-bool is_comment(const CsvRow& row) { return row.cell(0).starts_with('#'); }
+
+/// A spreadsheet's "#DIV/0!" or "#N/A" beside a number is none.
+bool is_comment(const CsvRow& row) {
+  const std::string_view first = row.cell(0);
+  const bool is_error =
+      first.size() > 1 && first[1] >= 'A' && first[1] <= 'Z' && std::ranges::any_of(row.cells, is_number);
+  return first.starts_with('#') && !is_error;
+}
 
 /// The runs of letters, in lower case.
 std::vector<std::string> words_in(std::string_view text) {
@@ -69,8 +75,15 @@ bool has_headings(const CsvRow& row, const ColumnNames& names) {
   return !first.empty() && !second.empty() && first != second;
 }
 
-bool holds_data(const CsvRow& row) {
-  return !is_comment(row) && std::ranges::count_if(row.cells, is_number) >= 2;
+bool holds_data(const CsvRow& row) { return std::ranges::count_if(row.cells, is_number) >= 2; }
+
+/// Whether a row is data, if damaged, and no title or note. Accountants' "(1.5)" is not a number here.
+bool is_meant_as_data(const CsvRow& row, const Columns& columns) {
+  const auto has_digits_only = [](std::string_view cell) {
+    return words_in(cell).empty() && cell.find_first_of("0123456789") != std::string_view::npos;
+  };
+  const std::array cells{row.cell(columns[0]), row.cell(columns[1])};
+  return std::ranges::any_of(cells, is_number) || std::ranges::all_of(cells, has_digits_only);
 }
 
 /// A title may hold the names too, so the headings are the last that stand above the data.
@@ -91,32 +104,53 @@ std::optional<Table> named_table(const Path& path, std::vector<CsvRow> rows, con
   return table;
 }
 
-std::optional<Table> plain_table(const Path& path, std::vector<CsvRow> rows) {
-  const auto data = std::ranges::find_if(
-      rows, [](const CsvRow& row) { return holds_data(row) && std::ranges::all_of(row.cells, is_number); });
+std::optional<Table> unnamed_table(const Path& path, std::vector<CsvRow> rows, std::string_view argument) {
+  auto data =
+      std::ranges::find_if(rows, [](const CsvRow& row) { return holds_data(row) && !is_comment(row); });
   if (data == rows.end()) return std::nullopt;
-  Table table{.rows = {data, rows.end()}};
-  for (const CsvRow& row : table.rows) {
-    if (row.cells.size() > 2 && !is_comment(row))
-      reject("{}, line {}: there must be two columns, not {}", path.string(), row.line, row.cells.size());
+  std::vector<std::size_t> columns;
+  for (std::size_t column = 0; column < data->cells.size(); ++column) {
+    const std::string& cell = data->cells[column];
+    if (is_number(cell)) {
+      columns.push_back(column);
+    } else if (cell.find(' ') != std::string::npos &&
+               cell.find_first_not_of("0123456789+- ") == std::string::npos) {
+      return std::nullopt;  // "0,5 0,25" has been cut at its decimal commas.
+    }
   }
-  return table;
+  while (data != rows.begin() && !is_comment(data[-1]) &&
+         is_meant_as_data(data[-1], {columns[0], columns[1]}))
+    --data;
+  for (const CsvRow& row : std::span(data, rows.end())) {
+    if (!is_comment(row) && std::ranges::count_if(row.cells, is_number) > 2)
+      reject("{}, line {}: there must be two columns of numbers, not more", path.string(), row.line);
+  }
+  if (data != rows.begin() && columns_named(data[-1], argument) == std::vector{columns[1]})
+    std::ranges::reverse(columns);
+  return Table{.rows = {data, rows.end()}, .columns = {columns[0], columns[1]}};
 }
 
-Table find_table(const Path& path, const std::optional<ColumnNames>& names) {
+/// Tries each separator, and takes the first that gives rows of numbers.
+template <class Find>
+std::optional<Table> find_table(const Path& path, const Find& find) {
   const std::string text = read_text(path);
   std::optional<Table> without_data;
   for (const char separator : separators) {
     std::vector<CsvRow> rows = split_csv(text, separator);
-    auto table = names ? named_table(path, std::move(rows), *names) : plain_table(path, std::move(rows));
+    for (CsvRow& row : rows) {
+      // NumPy writes "# expected measured", where the mark is no heading.
+      if (separator == ' ' && row.cells.size() > 1 && row.cells[0] == "#") {
+        row.cells[1].insert(0, "# ");
+        row.cells.erase(row.cells.begin());
+      }
+    }
+    std::optional<Table> table = find(std::move(rows));
     if (!table) continue;
     table->separator = separator;
-    if (std::ranges::any_of(table->rows, holds_data)) return *std::move(table);
+    if (std::ranges::any_of(table->rows, holds_data)) return table;
     if (!without_data) without_data = std::move(table);
   }
-  if (without_data) return *std::move(without_data);
-  if (!names) reject("{} has no row of two numbers", path.string());
-  reject("{} has no row with the headings '{}' and '{}'", path.string(), (*names)[0], (*names)[1]);
+  return without_data;
 }
 
 void check_units(const Path& path, int line, std::string_view first, std::string_view second) {
@@ -139,26 +173,25 @@ bool is_summary(const CsvRow& row) {
 /// Drops comments, the row of units, repeated headings, and the totals and notes under the table.
 void keep_data(const Path& path, Table& table) {
   const auto cell = [&](const CsvRow& row, int side) { return row.cell(table.columns[side]); };
-  const auto has_no_number = [&](const CsvRow& row) {
-    return !is_number(cell(row, 0)) && !is_number(cell(row, 1));
-  };
+  const auto is_text = [&](const CsvRow& row) { return !is_meant_as_data(row, table.columns); };
+  const bool numbers_rows = std::ranges::all_of(table.rows, is_comment);  // As in "#12".
   std::erase_if(table.rows, [&](const CsvRow& row) {
-    return (is_comment(row) && !is_number(cell(row, 0))) || (cell(row, 0).empty() && cell(row, 1).empty()) ||
+    return (is_comment(row) && !numbers_rows) || (cell(row, 0).empty() && cell(row, 1).empty()) ||
            (table.headings && row.cells == table.headings->cells);
   });
   const auto& rows = table.rows;
   if (table.headings) {
     check_units(path, table.headings->line, unit_of(cell(*table.headings, 0)),
                 unit_of(cell(*table.headings, 1)));
-    if (rows.size() > 1 && has_no_number(rows[0]) && !has_no_number(rows[1])) {
+    if (rows.size() > 1 && is_text(rows[0]) && !is_text(rows[1])) {
       check_units(path, rows[0].line, cell(rows[0], 0), cell(rows[0], 1));
       table.rows.erase(rows.begin());
     }
   }
-  if (std::ranges::all_of(rows, has_no_number)) return;
+  if (std::ranges::all_of(rows, is_text)) return;
   // If the first row has such a label too, it is a column's ordinary content.
   const bool has_summaries = !is_summary(rows[0]);
-  while (has_no_number(rows.back()) || (has_summaries && is_summary(rows.back()))) table.rows.pop_back();
+  while (is_text(rows.back()) || (has_summaries && is_summary(rows.back()))) table.rows.pop_back();
 }
 
 struct Cell {
@@ -190,24 +223,26 @@ bool has_decimal_commas(const Path& path, const std::vector<Cell>& cells) {
   return comma != nullptr;
 }
 
-}  // namespace
+/// With spaces as separators, a missing cell shifts those after it.
+void check_width(const Path& path, const Table& table, const CsvRow& row) {
+  const std::size_t width = table.headings ? table.headings->cells.size() : row.cells.size();
+  if (row.cells.size() == width || (row.cells.size() < width && table.separator != ' ')) return;
+  reject("{}, line {}: there are {} cells under {} headings{}", path.string(), row.line, row.cells.size(),
+         width,
+         table.separator == ',' ? "; decimal commas need quotes, or semicolons between the cells" : "");
+}
 
-std::vector<NumberPair> read_measurements(const Path& path, const std::optional<ColumnNames>& names) {
-  Table table = find_table(path, names);
+std::vector<NumberPair> numbers_in(const Path& path, Table table, const ColumnNames& names) {
   keep_data(path, table);
   std::vector<Cell> cells;
   for (const CsvRow& row : table.rows) {
-    if (table.headings && row.cells.size() > table.headings->cells.size()) {
-      reject("{}, line {}: there are {} cells under {} headings{}", path.string(), row.line, row.cells.size(),
-             table.headings->cells.size(),
-             table.separator == ',' ? "; decimal commas need quotes, or semicolons between the cells" : "");
-    }
+    check_width(path, table, row);
     for (const int side : {0, 1}) {
       const std::string_view text = row.cell(table.columns[side]);
       cells.push_back({row.line, text, WrittenNumber(text)});
       if (cells.back().number.is_number()) continue;
       reject(R"({}, line {}: {} must be a number, not "{:.40}"; correct or remove the row)", path.string(),
-             row.line, names ? (*names)[side] : "each cell", text);
+             row.line, names[side], text);
     }
   }
   const auto reading =
@@ -216,6 +251,22 @@ std::vector<NumberPair> read_measurements(const Path& path, const std::optional<
   for (std::size_t i = 0; i < cells.size(); i += 2)
     pairs.push_back({*(cells[i].number.*reading), *(cells[i + 1].number.*reading)});
   return pairs;
+}
+
+}  // namespace
+
+std::vector<NumberPair> read_columns(const Path& path, const ColumnNames& names) {
+  auto table =
+      find_table(path, [&](std::vector<CsvRow> rows) { return named_table(path, std::move(rows), names); });
+  if (!table) reject("{} has no row with the headings '{}' and '{}'", path.string(), names[0], names[1]);
+  return numbers_in(path, *std::move(table), names);
+}
+
+std::vector<NumberPair> read_function(const Path& path, std::string_view argument) {
+  auto table = find_table(
+      path, [&](std::vector<CsvRow> rows) { return unnamed_table(path, std::move(rows), argument); });
+  if (!table) reject("{} has no row of two numbers", path.string());
+  return numbers_in(path, *std::move(table), {argument, "the value"});
 }
 
 }  // namespace vitrail

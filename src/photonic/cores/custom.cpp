@@ -1,6 +1,8 @@
 #include "graph/rewrite.h"
+#include "ops/functions.h"
 #include "photonic/cores/cores.h"
 #include "photonic/curve.h"
+#include "photonic/interpolation.h"
 
 namespace vitrail::photonic {
 namespace {
@@ -13,7 +15,7 @@ struct Bounded {
   double bound = 1;
 };
 
-Scalar within(const Scalar& x, double bound) { return minimum(maximum(x, -bound), bound); }
+Scalar within(const Scalar& x, double bound) { return clamp(x, -bound, bound); }
 Bounded squared(const Bounded& x) { return {x.value * x.value, x.bound * x.bound}; }
 
 /// Each curve has its own fixed error for each of its devices.
@@ -27,8 +29,9 @@ Scalar mismatch(const Block& block, std::string_view name, Signal signal) {
 /// The curve at `value`. Only the variables that it uses are built.
 Scalar evaluate(const Block& block, std::string_view name, const Curve& curve, Signal signal,
                 const Scalar& value) {
+  if (curve.formula.empty()) return interpolate(block.graph(), curve.table, value);
   const auto norm = [&](const Scalar& operand) { return sqrt(block.sum(operand * operand, 1)); };
-  return rewrite(expression_of(curve, signal), [&](const Scalar& part) -> Scalar {
+  return rewrite(expression_of(curve.formula, signal), [&](const Scalar& part) -> Scalar {
     if (part.op() != Op::argument) return part;
     switch (static_cast<CurveVariable>(part.position())) {
       case CurveVariable::level: break;
