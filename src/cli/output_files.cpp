@@ -5,6 +5,7 @@
 #include <set>
 
 #include "support/error.h"
+#include "support/text.h"
 
 namespace vitrail {
 namespace {
@@ -18,11 +19,6 @@ std::string safe_stem(const std::string& name) {
   std::ranges::replace_if(
       stem, [](unsigned char byte) { return byte == '/' || byte == '\\' || std::iscntrl(byte) != 0; }, '_');
   return stem.empty() ? "output" : stem;
-}
-
-std::string lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
 }
 
 }  // namespace

@@ -78,7 +78,7 @@ class Parser {
 
  private:
   Scalar comparison() {
-    const Scalar left = sum();
+    Scalar left = sum();
     if (accept("<=")) return one_if(less_equal(left, sum()));
     if (accept(">=")) return one_if(less_equal(sum(), left));
     if (accept("<")) return one_if(less(left, sum()));

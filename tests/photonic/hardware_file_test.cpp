@@ -135,7 +135,8 @@ TEST(HardwareFile, OverridesTakeValuesOrWords) {
                                            {"blok=1", "unknown key 'blok'; did you mean 'block'?"},
                                            {"block=many", "core.block must be a whole number"},
                                            {"channel_spacing_nm=1", "say which of"}}) {
-    EXPECT_THAT([&written = text] { parse(example, {written}); }, rejects("--set " + text + ": " + message));
+    EXPECT_THAT([&written = text] { parse(example, {written}); },
+                rejects(fmt::format("--set {}: {}", text, message)));
   }
 }
 
