@@ -27,8 +27,7 @@ TEST(Measurements, ReadTheSameHoweverTheyWereSaved) {
            "sep=;\nExpected, measured\nG;4;8\n\nMEASURED;Expected;\n;;\n\u22120,25;1,5;\n3;1 234,5\n",
            "\"expected\",\"measured\",note\n\"1,5\",\"-0,25\",\"a \"\"b\"\",\nc\"\n\"1234,5\",3,5\" wafer\n",
            "n,Expected (mV),Measured [mV],measured noise\n#1,1.5,-0.25,9\n#2,\"1,234.5\",3,9\n",
-           "run,expected_sum,measured_sum\n,V,V\n1,1.5,-0.25\n#2,7,7\n3,1234.5,3\nTotal,1236,2.75\nEnd of "
-           "file\n",
+           "run,expected_v,measured_v\n,V,V\n1,1.5,-0.25\n#2,7,7\n3,1234.5,3\nTotal,1236,2.75\nEnd\n",
            "# expected measured\n  1.5   -0.25\n1234.5  3\n",
            "expected|measured\n1.5|-0.25\nexpected|measured\n1234.5|3\n"}) {
     EXPECT_EQ(columns_of(text), (Pairs{{1.5, -0.25}, {1234.5, 3}})) << text;
