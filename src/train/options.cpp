@@ -53,7 +53,8 @@ SettingTable rows(ComputeOptions& compute) {
        {.words = {"fp32", "bf16"}}, fixed},
       {"device", &compute.device, "Where to compute", {.words = {"cpu"}}},
       {"threads", &compute.threads, "Workers (default: one for each core that this process may use)", {1, 1024}},
-      {"hardware", &compute.hardware, "Run the matrix products on this photonic hardware (default: none)"},
+      {"hardware", &compute.hardware, "Run the matrix products on this photonic hardware (default: none)",
+       {.empty_text = false}},
       {"set", &compute.set, "Override a key of the hardware, as in core.adc_bits=8; may be repeated"},
   };
 }

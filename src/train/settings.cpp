@@ -28,6 +28,7 @@ class Assignment {
     if (!words.empty() && std::ranges::find(words, text) == words.end()) {
       refuse(fmt::format("{}", fmt::join(words, " or ")));
     }
+    if (text.empty() && !accepted_.empty_text) refuse("a name or a path");
     *field = text;
   }
 

@@ -18,6 +18,7 @@ struct Accepted {
   double least = 0;
   double most = std::numeric_limits<double>::max();
   std::vector<std::string_view> words;
+  bool empty_text = true;
 };
 
 /// Whether a resumed run must keep a setting's value.

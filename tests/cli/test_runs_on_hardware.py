@@ -159,6 +159,7 @@ def test_run_and_explain_take_hardware(core, tmp_path):
     ("change", "cause"),
     [
         (["--set", "core.gain=2"], "needs --hardware"),
+        (["--hardware", ""], "must be a name or a path"),
         (["--hardware", "abacus"], "abacus"),
         (["--hardware", "photonic", "--set", "core.gian=2"], "did you mean"),
         (["--hardware", "photonic", "--set", "placement.layers=['h.7.*']"], ", ".join(LAYERS)),
