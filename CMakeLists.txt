@@ -52,6 +52,7 @@ endif()
 if(VITRAIL_TESTS)
   enable_testing()
   add_subdirectory(bench)
+  add_subdirectory(examples/driver)
   add_subdirectory(tests)
   # For the linter. A test builds the example as a user would.
   add_library(vitrail_example OBJECT EXCLUDE_FROM_ALL examples/cpp/main.cpp)
