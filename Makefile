@@ -61,7 +61,7 @@ demo: configure
 	build/vitrail generate build/demo/run --prompt 'The meaning of life is' --tokens 300 --temperature 0.7
 
 bench: configure .venv/bench.installed
-	cmake --build build --target vitrail_contestant _native
+	cmake --build build --target vitrail vitrail_contestant _native
 	.venv/bin/python -m bench $(ARGS)
 
 wheel: .venv/build.installed .venv/wheel.installed

@@ -1,4 +1,4 @@
-"""Times Vitrail beside its peers: the training step, and inference through ONNX and torch.compile."""
+"""Times Vitrail beside its peers: the training step, inference, and the step on a simulated photonic core."""
 
 import argparse
 import json
@@ -7,10 +7,12 @@ import sys
 from pathlib import Path
 
 from bench.inference import command as inference
+from bench.photonic import accuracy
+from bench.photonic import command as photonic
 from bench.process import ROOT, ContestantError
 from bench.training import command as training
 
-SUITES = {"training": training, "inference": inference}
+SUITES = {"training": training, "inference": inference, "photonic": photonic}
 
 
 def one_cpu_for_each_core() -> list[int]:
@@ -23,15 +25,16 @@ def one_cpu_for_each_core() -> list[int]:
 
 
 def parse_options(cores: int) -> argparse.Namespace:
-    everyone = [name for suite in SUITES.values() for name in suite.CONTESTANTS]
+    everyone = list(dict.fromkeys(name for suite in SUITES.values() for name in suite.CONTESTANTS))
     precisions = ["fp32", "bf16"]
     turns = ", ".join(f"{suite.TURN_S} for {name}" for name, suite in SUITES.items())
     parser = argparse.ArgumentParser(
         prog="python -m bench",
         description=__doc__,
-        epilog="example: make bench ARGS='inference --models resnet50 --precisions fp32 --batches 1'",
+        epilog="example: make bench ARGS='inference --models resnet50 --precisions fp32 --batches 1'. "
+        "`accuracy --help` describes the sweep of validation losses on photonic cores.",
     )
-    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: both")
+    parser.add_argument("suite", nargs="?", choices=SUITES, help="default: all")
     parser.add_argument("--precisions", nargs="+", choices=precisions, default=precisions)
     parser.add_argument(
         "--contestants", nargs="+", choices=everyone, metavar="NAME", help=", ".join(everyone)
@@ -57,6 +60,9 @@ def parse_options(cores: int) -> argparse.Namespace:
 
 def main() -> None:
     cpus = one_cpu_for_each_core()
+    if sys.argv[1:2] == ["accuracy"]:
+        accuracy.main(sys.argv[2:], len(cpus))
+        return
     options = parse_options(len(cpus))
     # JAX has no setting for its thread count, but follows the mask, which every contestant inherits.
     os.sched_setaffinity(0, cpus[: options.threads])

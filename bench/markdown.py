@@ -1,4 +1,4 @@
-"""The pieces that both suites' reports are made of."""
+"""The pieces that the suites' reports are made of."""
 
 import statistics
 from collections.abc import Callable, Sequence

@@ -26,9 +26,9 @@ def add_options(group: argparse._ArgumentGroup) -> None:
         "--shapes",
         nargs="+",
         type=shape_argument,
-        default=list(NAMED_SHAPES.values()),
         metavar="SHAPE",
-        help=f"{', '.join(NAMED_SHAPES)} (the default is all), or layers,width,heads,context,vocab,batch",
+        help=f"{', '.join(NAMED_SHAPES)} (the default is all), or layers,width,heads,context,vocab,batch; "
+        "for the photonic suite too",
     )
 
 
@@ -37,7 +37,7 @@ def run(contestants: Sequence[str], turn_s: float, options: argparse.Namespace) 
     rules = Rules(options.program.resolve(), options.rounds, turn_s)
     cases = [
         Case(shape, precision, options.threads, tuned_malloc=not options.stock_malloc)
-        for shape in options.shapes
+        for shape in options.shapes or NAMED_SHAPES.values()
         for precision in options.precisions
     ]
     # Two races for each case, because seven copies of a large model do not fit in memory together.

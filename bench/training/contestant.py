@@ -23,19 +23,31 @@ from bench.training.case import Case, Shape
 OURS = "vitrail"
 PEERS = ("torch-eager", "torch-compile", "jax")
 ABLATIONS = ("no-tiling", "no-fusion", "no-schedule")
+ANALOG_PEERS = ("aihwkit-eager", "aihwkit-compile")
+# The hardware that they simulate.
+FORWARD_CHIP = "bench/photonic/forward.toml"
+
+
+def on_hardware(hardware: str) -> str:
+    """The contestant that is Vitrail with this preset or file."""
+    return f"{OURS}@{hardware}"
+
+
+def is_peer(name: str) -> bool:
+    return name in (*PEERS, *ANALOG_PEERS)
 
 
 def command_for(name: str, program: Path) -> list[str]:
-    if name in PEERS:
-        module = "jax_peer" if name == "jax" else "torch_peer"
-        return [sys.executable, "-m", f"bench.training.peers.{module}", name]
+    if is_peer(name):
+        library = name.partition("-")[0]
+        return [sys.executable, "-m", f"bench.training.peers.{library}_peer", name]
     return [str(program), name]
 
 
 def environment_for(name: str, case: Case, cache: Path) -> dict[str, str]:
     # JAX allocates off the main thread, so it needs to share that heap. Sharing slows PyTorch's threads.
     tuned = (*TUNED_MALLOC, "arena_max=1") if name == "jax" else TUNED_MALLOC
-    return environment(case.threads, tuned if name in PEERS and case.tuned_malloc else ()) | {
+    return environment(case.threads, tuned if is_peer(name) and case.tuned_malloc else ()) | {
         "VITRAIL_CACHE": str(cache),
         "TORCHINDUCTOR_CACHE_DIR": str(cache),
         "JAX_COMPILATION_CACHE_DIR": str(cache),

@@ -16,9 +16,9 @@ def state_bytes(shape: Shape) -> int:
     return 4 * 4 * sum(math.prod(size) for size in weight_shapes(shape).values())
 
 
-def speedup(race: Race) -> float:
-    best_peer_s = min(result.step_s for name, result in race.results.items() if name in PEERS)
-    return best_peer_s / race.results[OURS].step_s
+def speedup(race: Race, ours: str = OURS, peers: Sequence[str] = PEERS) -> float:
+    best_peer_s = min(result.step_s for name, result in race.results.items() if name in peers)
+    return best_peer_s / race.results[ours].step_s
 
 
 def share_of_peak(race: Race) -> str:
@@ -42,7 +42,7 @@ def memory_cell(race: Race, result: Result) -> str:
     return f"{result.peak_bytes / 2**20:,.0f} / {round(beyond_state / 2**20):,}"
 
 
-def ablation_cell(race: Race, result: Result) -> str:
+def slowdown_cell(race: Race, result: Result) -> str:
     return f"{step_cell(race, result)} ({result.step_s / race.results[OURS].step_s:.2f}x)"
 
 
@@ -86,5 +86,5 @@ def markdown(races: Sequence[Race], ablations: Sequence[Race]) -> str:
             "The state is the weights, their gradients and AdamW's two moments: 16 bytes for each weight.",
         ]
     if ablations:
-        sections.append(race_table("Median step with one pass switched off, ms", ablations, ablation_cell))
+        sections.append(race_table("Median step with one pass switched off, ms", ablations, slowdown_cell))
     return "\n\n".join(sections)

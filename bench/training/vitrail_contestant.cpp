@@ -5,7 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
+#include "driver/shared_chip.h"
 #include "driver/trainer.h"
+#include "photonic/hardware_file.h"
 #include "support/error.h"
 #include "support/stopwatch.h"
 #include "train/training_state.h"
@@ -24,6 +26,13 @@ bool await_request() {
   return static_cast<bool>(std::getline(std::cin, request));
 }
 
+/// A contestant's name may end in "@" and a preset or a hardware file.
+std::shared_ptr<SharedChip> chip_for(std::string_view contestant) {
+  const std::size_t at = contestant.find('@');
+  if (at == std::string_view::npos) return nullptr;
+  return std::make_shared<SharedChip>(photonic::load_hardware(std::string(contestant.substr(at + 1))), 0);
+}
+
 StepSettings settings_for(std::string_view contestant, const json& race_case) {
   const json& shape = race_case.at("shape");
   return {.model = {.layers = shape.at("layers"),
@@ -37,7 +46,8 @@ StepSettings settings_for(std::string_view contestant, const json& race_case) {
           .compile = {.machine = host_machine({.threads = race_case.at("threads")}),
                       .tiling = contestant != "no-tiling",
                       .fusion = contestant != "no-fusion",
-                      .schedule = contestant != "no-schedule"}};
+                      .schedule = contestant != "no-schedule"},
+          .chip = chip_for(contestant)};
 }
 
 /// The best of several tries, since anything else that runs can only lower it.
@@ -73,6 +83,7 @@ void serve(const StepSettings& settings) {
     const HostTensor tokens = random_tokens(settings, random);
     const HostTensor targets = random_tokens(settings, random);
     const Stopwatch stepping;
+    if (settings.chip) settings.chip->begin(step);
     const StepResult result = trainer.step(state, tokens, targets, step, learning_rate);
     answer({{"step_s", stepping.seconds()}, {"loss", result.loss}});
   }

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -14,15 +15,24 @@ from bench.training.peers.recipe import Tokens, Weights
 from bench.training.peers.serve import serve
 
 Tensors = dict[str, torch.Tensor]
+Layer = Callable[[torch.Tensor], torch.Tensor]
+# From a weight and a bias.
+LayerMaker = Callable[[torch.Tensor, torch.Tensor | None], Layer]
 
 
-def mean_loss(shape: Shape, weights: Tensors, tokens: torch.Tensor, targets: torch.Tensor) -> torch.Tensor:
+def digital_layer(weight: torch.Tensor, bias: torch.Tensor | None) -> Layer:
+    return lambda x: functional.linear(x, weight, bias)
+
+
+def mean_loss(
+    shape: Shape, weights: Tensors, linears: dict[str, Layer], tokens: torch.Tensor, targets: torch.Tensor
+) -> torch.Tensor:
     def norm(name: str, x: torch.Tensor) -> torch.Tensor:
         scale, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
         return functional.layer_norm(x, (shape.width,), scale, bias, recipe.NORM_EPSILON)
 
     def linear(name: str, x: torch.Tensor) -> torch.Tensor:
-        return functional.linear(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
+        return linears[f"{name}.weight"](x)
 
     def attend(x: torch.Tensor) -> torch.Tensor:
         q, k, v = (part.unflatten(-1, (shape.heads, -1)).transpose(1, 2) for part in x.chunk(3, -1))
@@ -36,7 +46,7 @@ def mean_loss(shape: Shape, weights: Tensors, tokens: torch.Tensor, targets: tor
         )
         hidden = functional.gelu(linear(f"{block}.mlp.c_fc", norm(f"{block}.ln_2", x)), approximate="tanh")
         x = x + linear(f"{block}.mlp.c_proj", hidden)
-    logits = functional.linear(norm("ln_f", x), weights["wte.weight"])
+    logits = linear("wte", norm("ln_f", x))
     return functional.cross_entropy(logits.flatten(0, 1), targets.flatten())
 
 
@@ -49,8 +59,15 @@ def as_parameter(name: str, tensor: torch.Tensor) -> torch.Tensor:
 
 
 class TorchPeer:
-    def __init__(self, case: Case, weights: Weights, *, compiled: bool) -> None:
+    def __init__(
+        self, case: Case, weights: Weights, *, compiled: bool, make_layer: LayerMaker = digital_layer
+    ) -> None:
         self._weights = {name: as_parameter(name, torch.from_numpy(w)) for name, w in weights.items()}
+        self._linears = {
+            name: make_layer(weight, self._weights.get(name.replace(".weight", ".bias")))
+            for name, weight in self._weights.items()
+            if weight.ndim == 2 and name != "wpe.weight"
+        }
         self._bf16 = case.precision == "bf16"
         self._compiled = compiled
         self._loss = partial(torch.compile(mean_loss, fullgraph=True) if compiled else mean_loss, case.shape)
@@ -82,7 +99,10 @@ class TorchPeer:
         self._optimizer.zero_grad()
         with torch.autocast("cpu", torch.bfloat16, enabled=self._bf16):
             loss = self._loss(
-                self._weights, torch.from_numpy(tokens).long(), torch.from_numpy(targets).long()
+                self._weights,
+                self._linears,
+                torch.from_numpy(tokens).long(),
+                torch.from_numpy(targets).long(),
             )
         loss.backward()
         return float(loss.detach())

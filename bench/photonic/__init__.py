@@ -1,0 +1,1 @@
+"""Simulated photonic cores: the speed of a training step, and the loss that a run reaches."""
