@@ -101,6 +101,7 @@ Scalar Space::moved(const Scalar& formula, Mask axes, const Index& number) const
 std::vector<int> Space::in_order(Mask axes) const {
   const Mask broadcast = input_is_vector_ ? columns : rows;
   const Mask vector = input_is_vector_ ? rows : columns;
+  if (is_depthwise()) return listed({axes & blocks, axes & rows, axes & channels, axes & batch});
   return listed({axes & batch, axes & blocks, axes & broadcast, axes & channels, axes & vector});
 }
 

@@ -22,6 +22,9 @@ class Space {
   /// Whether a dot instruction will take the input as its vector, and the weight as its broadcast operand.
   bool input_is_vector() const { return input_is_vector_; }
 
+  /// Whether each tile has one column, so that only the batch can fill a vector's lanes with readings.
+  bool is_depthwise() const { return columns == 0 && batch != 0; }
+
   Mask batch = 0;    ///< Of both factors.
   Mask rows = 0;     ///< Of the input alone.
   Mask columns = 0;  ///< Of the weight alone.
