@@ -12,6 +12,13 @@ struct Backward {
   std::vector<bool> wanted;  ///< For each operand.
 };
 
+/// An analog product scales and digitises this many terms together, so a decomposition may cut its sum only
+/// at multiples. 0 stands for a digital product.
+struct AnalogBlocks {
+  int64_t of_weights = 0;
+  int64_t of_attention = 0;
+};
+
 /// An operator of the library. It is immutable, and holds its attributes as typed members.
 class Operator {
  public:
@@ -29,9 +36,10 @@ class Operator {
   /// The same operator with its matrix products done on operands of `type`; null if it has none.
   virtual std::shared_ptr<const Operator> with_product_type(DType /*type*/) const { return nullptr; }
 
-  /// The same operator, cutting the sums of its products only at multiples of `block` terms; null if it never
-  /// cuts them.
-  virtual std::shared_ptr<const Operator> with_depth_block(int64_t /*block*/) const { return nullptr; }
+  /// The same operator, decomposed for products that are analog; null if that changes nothing.
+  virtual std::shared_ptr<const Operator> with_analog_blocks(const AnalogBlocks& /*blocks*/) const {
+    return nullptr;
+  }
 };
 
 Tensors add_composite(std::shared_ptr<const Operator> op, const Tensors& operands);

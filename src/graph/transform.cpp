@@ -65,15 +65,17 @@ Graph with_inputs_first(const Graph& graph) {
   return transform_in_order(graph, order, copy_node);
 }
 
-Graph lower(const Graph& graph) { return lower(graph, std::identity()); }
+Graph lower(const Graph& graph) {
+  return lower(graph, [](const Composite& composite, const std::string&) { return composite.op; });
+}
 
 Graph lower(const Graph& graph, const OperatorRule& standing_for) {
-  const auto decomposed = [&](const Operation& operation) {
-    const auto* composite = std::get_if<Composite>(&operation);
-    return composite == nullptr ? nullptr : standing_for(composite->op);
+  const auto decomposed = [&](const Node& node) {
+    const auto* composite = std::get_if<Composite>(&node.operation);
+    return composite == nullptr ? nullptr : standing_for(*composite, node.label);
   };
-  const NodeRule once = [&](Graph& target, const Node& /*original*/, Operation operation) {
-    const std::shared_ptr<const Operator> op = decomposed(operation);
+  const NodeRule once = [&](Graph& target, const Node& original, Operation operation) {
+    const std::shared_ptr<const Operator> op = decomposed(original);
     if (!op) return target.add(std::move(operation));
     Tensors operands;
     for (const ValueId operand : std::get<Composite>(operation).operands)
@@ -83,8 +85,7 @@ Graph lower(const Graph& graph, const OperatorRule& standing_for) {
     return results;
   };
   Graph lowered = transform(graph, once);
-  while (std::ranges::any_of(lowered.nodes(),
-                             [&](const Node& node) { return decomposed(node.operation) != nullptr; }))
+  while (std::ranges::any_of(lowered.nodes(), [&](const Node& node) { return decomposed(node) != nullptr; }))
     lowered = transform(lowered, once);
   return lowered;
 }

@@ -19,7 +19,8 @@ Graph without_dead_nodes(const Graph& graph);
 Graph lower(const Graph& graph);
 
 /// The same, but each operator is decomposed as what `standing_for` gives for it, and stays if that is null.
-using OperatorRule = std::function<std::shared_ptr<const Operator>(const std::shared_ptr<const Operator>&)>;
+using OperatorRule =
+    std::function<std::shared_ptr<const Operator>(const Composite&, const std::string& label)>;
 Graph lower(const Graph& graph, const OperatorRule& standing_for);
 
 /// The inputs keep their order. Those that a pass adds to the result then follow them all.

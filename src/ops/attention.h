@@ -22,7 +22,7 @@ struct AttentionSettings {
   DType product_type = DType::f32;  ///< As for `matmul`.
   /// Keys count from 0. ATen has 0 here. By default, the last query has the last key's position.
   std::optional<Index> first_query_position;
-  int64_t depth_block = 1;  ///< Blocks of keys are multiples of this.
+  int64_t depth_block = 0;  ///< As `AnalogBlocks::of_attention`.
 };
 
 /// Each operand and the result is [batch, position, head, feature]. Query heads may be a multiple of the key

@@ -29,7 +29,8 @@ std::string_view name_of(const ProductKind& kind) {
 }
 
 std::string Contraction::describe() const {
-  return fmt::format("contraction{{{}, {} of {}, {}, {}, {}}}", name_of(kind_), rank_, to_string(extents_),
+  return fmt::format("contraction{{{}{}, {} of {}, {}, {}, {}}}", name_of(kind_),
+                     kind_.is_preview ? " preview" : "", rank_, to_string(extents_),
                      to_string(factors_.input), to_string(factors_.weight), to_string(factors_.live));
 }
 

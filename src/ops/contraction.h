@@ -24,6 +24,7 @@ enum class AttentionPart : std::uint8_t {
 struct ProductKind {
   ProductRole role = ProductRole::forward;
   AttentionPart attention = AttentionPart::none;
+  bool is_preview = false;  ///< The next product of its kind is the same one, computed again.
 
   auto operator<=>(const ProductKind&) const = default;
 };

@@ -55,9 +55,9 @@ class LinearCrossEntropy : public Operator {
     return copy;
   }
 
-  std::shared_ptr<const Operator> with_depth_block(int64_t block) const override {
+  std::shared_ptr<const Operator> with_analog_blocks(const AnalogBlocks& blocks) const override {
     auto copy = std::make_shared<LinearCrossEntropy>(*this);
-    copy->depth_block_ = block;
+    copy->depth_block_ = std::max<int64_t>(blocks.of_weights, 1);
     return copy;
   }
 

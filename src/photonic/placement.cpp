@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "compiler/simplify/arrangement.h"
 #include "graph/rewrite.h"
@@ -38,6 +39,20 @@ bool is_placed(const Placement& placement, const Product& product) {
   if (is_forward) return placement.forward;
   return product.kind.role == ProductRole::input_gradient ? placement.input_gradient
                                                           : placement.weight_gradient;
+}
+
+/// Lowers all operators but `Contraction`.
+Graph lowered_to_contractions(const Graph& graph, const Hardware& hardware) {
+  return lower(
+      graph, [&](const Composite& composite, const std::string& label) -> std::shared_ptr<const Operator> {
+        if (dynamic_cast<const Contraction*>(composite.op.get()) != nullptr) return nullptr;
+        const auto block_of = [&](const ProductKind& kind) {
+          return is_placed(hardware.placement, {layer_of(label), kind}) ? hardware.core.block : 0;
+        };
+        const std::shared_ptr<const Operator> analog = composite.op->with_analog_blocks(
+            {block_of({ProductRole::weight_gradient}), block_of({.attention = AttentionPart::scores})});
+        return analog ? analog : composite.op;
+      });
 }
 
 /// Of the elements that are read.
@@ -87,7 +102,9 @@ class Placer {
       std::swap(factors.input, factors.weight);
     }
     Product found{layer_of(original.label), recognized_kind(source_, constants_, contraction, before)};
-    found.ordinal = counts_[{original.label, found.kind}]++;
+    const bool is_preview = std::exchange(found.kind.is_preview, false);
+    int& count = counts_[{original.label, found.kind}];
+    found.ordinal = is_preview ? count : count++;
     if (std::ranges::count(placed_.layers, found.layer) == 0) placed_.layers.push_back(found.layer);
     if (!is_placed(hardware_.placement, found)) return digital();
     if (!is_float(type))
@@ -157,8 +174,7 @@ std::string Product::name() const {
 }
 
 Placed place_on_core(const Graph& graph, const Hardware& hardware, bool measure) {
-  return Placer(with_inputs_first(lowered_to_contractions(graph, hardware.core.block)), hardware, measure)
-      .place();
+  return Placer(with_inputs_first(lowered_to_contractions(graph, hardware)), hardware, measure).place();
 }
 
 }  // namespace vitrail::photonic

@@ -5,7 +5,6 @@
 
 #include "compiler/simplify/inline.h"
 #include "graph/rewrite.h"
-#include "graph/transform.h"
 
 namespace vitrail::photonic {
 namespace {
@@ -62,14 +61,6 @@ bool is_given(const Graph& graph, const Scalar& element) {
 }
 
 }  // namespace
-
-Graph lowered_to_contractions(const Graph& graph, int64_t block) {
-  return lower(graph, [&](const std::shared_ptr<const Operator>& op) -> std::shared_ptr<const Operator> {
-    if (dynamic_cast<const Contraction*>(op.get()) != nullptr) return nullptr;
-    const std::shared_ptr<const Operator> aligned = op->with_depth_block(block);
-    return aligned ? aligned : op;
-  });
-}
 
 Scalar without_broadcasts(const Graph& graph, const Scalar& factor) {
   Axes axes(max_axes);

@@ -5,9 +5,6 @@
 
 namespace vitrail::photonic {
 
-/// Lowers all operators but `Contraction`. They cut no sum except between blocks of this many terms.
-Graph lowered_to_contractions(const Graph& graph, int64_t block);
-
 /// The factor without the axes along which it reads a broadcast.
 Scalar without_broadcasts(const Graph& graph, const Scalar& factor);
 

@@ -1,7 +1,6 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
-#include <numeric>
 
 #include "ops/attention.h"
 #include "ops/autodiff.h"
@@ -115,19 +114,48 @@ TEST(Placement, TheInterpreterReproducesNoisyProducts) {
 }
 
 TEST(Placement, RecomputedScoresHaveTheForwardPassesNoise) {
-  // Only then do the recomputed probabilities sum to 1, and with them the values' gradient to its weights.
-  const Graph graph = graph_of({{1, 80, 2, 16}, {1, 80, 2, 16}, {1, 80, 2, 16}}, causal_attention, true);
-  Hardware hardware = ideal_core(32, 4, 6, 1);
-  hardware.noise.readout_lsb = 2;
-  hardware.recipe.stochastic_rounding = Applied::all;
-  hardware.placement.input_gradient = false;
+  // With one feature for each key, the output is the probabilities. The values' gradient sums them.
+  constexpr int64_t tokens = 100;
+  const Graph graph =
+      graph_of({{1, tokens, 2, 16}, {1, tokens, 1, 16}, {1, tokens, 1, tokens}}, causal_attention, true);
+  Hardware hardware = ideal_core(32, 12, 16, 1);
+  hardware.noise.readout_lsb = 1;
+  hardware.recipe = {.chopping = true, .stochastic_rounding = Applied::all};
   Random random;
   const std::vector<HostTensor> arguments = random_arguments(random, graph);
+  // Large queries and keys that share no feature make scores of noise alone.
+  for (int64_t i = 0; i < arguments[0].size(); ++i) arguments[0].set(i, i % 16 == 0 ? 100 : 0);
+  for (int64_t i = 0; i < arguments[1].size(); ++i) arguments[1].set(i, i % 16 == 1 ? 100 : 0);
+  for (int64_t i = 0; i < arguments[2].size(); ++i) arguments[2].set(i, i % (tokens + 1) == 0 ? 1 : 0);
   std::ranges::fill(arguments[3].elements<float>(), 1);
-  const HostTensor of_values = OnChip(graph, hardware).run(arguments)[3];
-  const std::span<const float> gradient = of_values.elements<float>();
-  EXPECT_NEAR(std::accumulate(gradient.begin(), gradient.end(), 0.0) / static_cast<double>(gradient.size()),
-              1, 1e-5);
+  const std::vector<HostTensor> results = OnChip(graph, hardware).run(arguments);
+  for (int64_t key = 0; key < tokens; ++key) {
+    double total = 0;
+    for (int64_t row = 0; row < 2 * tokens; ++row) total += results[0].get((row * tokens) + key);
+    EXPECT_NEAR(results[3].get(key * tokens), total, 0.04) << key;
+  }
+}
+
+TEST(Placement, TheScoresGradientsSumToZeroDespiteNoise) {
+  // Equal keys make the queries' gradient that sum. A loss that grows with the output's noise would bias it.
+  for (const int64_t tokens : {48, 160}) {
+    const Shape shape{1, tokens, 2, 16};
+    const Graph graph = graph_of(
+        {shape, shape, shape},
+        [](const Tensors& x) {
+          const Tensor output = causal_attention(x);
+          return output * output;
+        },
+        true);
+    Hardware hardware = ideal_core(32, 8, 10, 1);
+    hardware.noise.readout_lsb = 4;
+    hardware.placement.input_gradient = false;
+    Random random;
+    const std::vector<HostTensor> arguments = random_arguments(random, graph);
+    std::ranges::fill(arguments[1].elements<float>(), 1);
+    const HostTensor of_queries = OnChip(graph, hardware).run(arguments)[1];
+    for (const float element : of_queries.elements<float>()) ASSERT_NEAR(element, 0, 1e-5);
+  }
 }
 
 /// [batch, position, head, feature], as `attention` takes them.

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ops/matmul.h"
+#include "photonic/hardware_file.h"
 #include "testing/on_chip.h"
 
 namespace vitrail::testing {
@@ -101,6 +102,24 @@ TEST(Recipe, StochasticRoundingOfGradientsHasNoBias) {
   EXPECT_NEAR(error_of_mean(ProductRole::input_gradient, 1) / error_of_mean(ProductRole::input_gradient, 400),
               20, 1.5);
   EXPECT_NEAR(error_of_mean(ProductRole::forward, 1) / error_of_mean(ProductRole::forward, 4), 1, 1e-6);
+}
+
+TEST(Recipe, ChoppingAveragesAnOffsetAway) {
+  Hardware hardware = photonic::parse_hardware("core.kind = 'custom'\ncustom.readout = 'z + 1'", "offset");
+  const std::vector<HostTensor> given = operands();
+  const ExactTensor digital = interpret(product_graph(), given)[0];
+  const auto mean_error = [&] {
+    OnChip chip(product_graph(), hardware);
+    double sum = 0;
+    for (int64_t step = 0; step < 100; ++step) {
+      const HostTensor result = chip.run(given, {step})[0];
+      for (int64_t i = 0; i < result.size(); ++i) sum += result.get(i) - digital.get(i);
+    }
+    return sum / 100 / static_cast<double>(digital.elements.size());
+  };
+  EXPECT_NEAR(mean_error(), 2, 0.05);
+  hardware.recipe.chopping = true;
+  EXPECT_NEAR(mean_error(), 0, 0.05);
 }
 
 TEST(Recipe, GainControlFillsTheRangeFromEarlierStepsAlone) {
