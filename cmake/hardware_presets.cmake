@@ -11,7 +11,7 @@ endforeach()
 set(hardware_presets_source ${CMAKE_BINARY_DIR}/hardware_presets.cpp)
 file(CONFIGURE OUTPUT ${hardware_presets_source} @ONLY CONTENT [[
 #include <vector>
-#include "photonic/presets.h"
+#include "photonic/file/presets.h"
 std::span<const vitrail::photonic::Preset> vitrail::photonic::presets() {
   static const std::vector<Preset> all{@preset_rows@};
   return all;

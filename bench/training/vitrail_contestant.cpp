@@ -7,7 +7,7 @@
 
 #include "driver/shared_chip.h"
 #include "driver/trainer.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "support/error.h"
 #include "support/stopwatch.h"
 #include "train/training_state.h"

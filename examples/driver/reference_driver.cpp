@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "photonic/reference/reference.h"
 #include "support/error.h"
 #include "support/random_stream.h"

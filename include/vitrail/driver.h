@@ -46,7 +46,7 @@ typedef struct vitrail_tile {
   int64_t columns;
   const float* weights; /* [channels, columns]: the converter's levels, from -1 to 1. */
   double gain;          /* The ADC's full scale is a sum of `settings.channels / gain`. */
-  int64_t step;         /* The training step, or the number of the call. */
+  int64_t step;         /* The training step; 0 outside training. */
 } vitrail_tile;
 
 /* Returns VITRAIL_DRIVER_VERSION. Vitrail calls nothing else in a driver of another version. */

@@ -6,11 +6,11 @@
 
 #include "cli/commands.h"
 #include "machine/machine.h"
-#include "photonic/calibration.h"
+#include "photonic/calibration/calibration.h"
 #include "photonic/description.h"
-#include "photonic/hardware_file.h"
-#include "photonic/presets.h"
-#include "photonic/schema.h"
+#include "photonic/file/hardware_file.h"
+#include "photonic/file/presets.h"
+#include "photonic/file/schema.h"
 
 namespace vitrail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "compiler/program.h"
 #include "driver/target.h"
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 
 namespace vitrail {
 

@@ -3,7 +3,7 @@
 #include <mutex>
 #include <stdexcept>
 
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 
 namespace vitrail {
 

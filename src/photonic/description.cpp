@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
+#include "photonic/file/schema.h"
 #include "photonic/link_budget.h"
-#include "photonic/schema.h"
 
 namespace vitrail::photonic {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "driver/trainer.h"
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 #include "storage/files.h"
 #include "train/metrics.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <sstream>
 
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 
 namespace vitrail {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 #include "storage/json_file.h"
 
 namespace vitrail {

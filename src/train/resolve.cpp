@@ -7,8 +7,8 @@
 
 #include "data/byte_tokenizer.h"
 #include "driver/shared_chip.h"
-#include "photonic/hardware_file.h"
-#include "photonic/presets.h"
+#include "photonic/file/hardware_file.h"
+#include "photonic/file/presets.h"
 #include "support/error.h"
 #include "train/run_layout.h"
 

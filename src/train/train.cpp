@@ -1,6 +1,6 @@
 #include "train/train.h"
 
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "support/stopwatch.h"
 #include "train/config_file.h"
 #include "train/limits.h"

@@ -7,7 +7,7 @@
 #include <numeric>
 
 #include "ops/matmul.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "testing/agreement.h"
 
 namespace vitrail::testing {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/program.h"
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 #include "photonic/reference/reference.h"
 
 namespace vitrail::testing {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "photonic/core_trials.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "photonic/residues.h"
 
 // The fast models against the device-level references. The tests record the figures in

@@ -5,7 +5,7 @@
 
 #include "ops/attention.h"
 #include "ops/matmul.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "testing/on_chip.h"
 
 // tests/photonic/test_custom_core.py checks the values against NumPy.

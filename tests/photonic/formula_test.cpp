@@ -1,4 +1,4 @@
-#include "photonic/formula.h"
+#include "photonic/file/formula.h"
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 
-#include "photonic/presets.h"
+#include "photonic/file/presets.h"
 #include "storage/scratch.h"
 
 namespace vitrail::photonic {

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "photonic/core_trials.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "photonic/residues.h"
 #include "support/error.h"
 

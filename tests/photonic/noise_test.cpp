@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "ops/matmul.h"
-#include "photonic/noise.h"
+#include "photonic/rewrite/noise.h"
 #include "testing/on_chip.h"
 
 namespace vitrail::testing {

@@ -10,7 +10,7 @@
 #include "ops/matmul.h"
 #include "ops/movement.h"
 #include "ops/softmax.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "testing/elements.h"
 #include "testing/on_chip.h"
 

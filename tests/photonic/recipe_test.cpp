@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "ops/matmul.h"
-#include "photonic/hardware_file.h"
+#include "photonic/file/hardware_file.h"
 #include "testing/on_chip.h"
 
 namespace vitrail::testing {

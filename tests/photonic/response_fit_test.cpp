@@ -1,4 +1,4 @@
-#include "photonic/response_fit.h"
+#include "photonic/calibration/response_fit.h"
 
 #include <algorithm>
 #include <random>

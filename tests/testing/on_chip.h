@@ -1,6 +1,6 @@
 #pragma once
 
-#include "photonic/chip.h"
+#include "photonic/chip/chip.h"
 #include "testing/agreement.h"
 
 namespace vitrail::testing {

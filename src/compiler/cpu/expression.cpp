@@ -200,9 +200,9 @@ Value* ExpressionEmitter::emit(const Scalar& x) {
   return known_[x.digest()] = value;
 }
 
-void ExpressionEmitter::hoist(std::span<const Scalar> roots) {
+void ExpressionEmitter::hoist(std::span<const Scalar> roots, Mask axes) {
   for (const Scalar& part : subexpressions(roots)) {
-    if (!has(part.axes(), lanes_.axis)) emit(part);
+    if ((part.axes() & axes) == 0) emit(part);
   }
 }
 

@@ -18,8 +18,8 @@ class ExpressionEmitter {
   /// A vector of the lanes' width.
   Value* vector(const Scalar& x) { return e_.splat(emit(x), lanes_.width); }
   Value* emit(const Scalar& x);
-  /// Emits the parts of `roots` that do not vary along the lanes, so that a loop along them need not.
-  void hoist(std::span<const Scalar> roots);
+  /// Emits the parts of `roots` that do not vary along `axes`, so that loops along those need not.
+  void hoist(std::span<const Scalar> roots, Mask axes);
   /// Emits the loads in these stores' values that do not vary along `axes`.
   void hoist(std::span<const kernel::Store> stores, Mask axes);
 

@@ -128,10 +128,12 @@ double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts
   for (const Scalar& part : parts) {
     if (has(part.axes(), axis) || part.axes() == 0) instructions += instruction_count(part.op());
   }
+  bool gathers = false;
   for (const Read& read : primitive.reads) {
     if (has(read.shuffled, axis)) {
       instructions += 3;
     } else if (has(read.axes, axis)) {
+      gathers |= read.unit_axis != axis;
       instructions += read.unit_axis == axis ? 1 : scattered;
     }
   }
@@ -144,7 +146,7 @@ double cycles_along(const Primitive& primitive, const std::vector<Scalar>& parts
   const double store = axis == last_parallel_axis(compute) ? 1 : scattered;
   if (const int64_t terms = window_terms(compute); terms > 0) {
     // Neighbouring results share their loads, and each is stored once.
-    constexpr double unshared = 0.4;
+    const double unshared = gathers ? 1 : 0.4;
     return ((unshared * instructions) + (store / static_cast<double>(terms))) / machine.fma_units;
   }
   return (instructions + 1 + (store * (compute.combiner ? 2 : 1))) / machine.fma_units;

@@ -139,13 +139,27 @@ class Stager {
     return Left{*whole, run_axis(*whole, form.depth_axes, 1), plain};
   }
 
+  /// Whether the only windows are long ones that lie side by side, as the rows of a reshaped matrix do.
+  bool reads_blocks(const ProductForm& form, Mask windows) const {
+    const int64_t length = size(form.depth_axes);
+    if (!std::has_single_bit(form.depth_axes) || length < 2 * shortest_run) return false;
+    const auto stride = [&](int axis) {
+      return evaluate(dense_stride(graph_, form.left.access(), axis).value(), {.symbols = sizes_});
+    };
+    const int depth = *Bits{form.depth_axes};
+    for (const int axis : Bits{windows & form.row_axes}) {
+      if (stride(axis) < length * stride(depth)) return false;
+    }
+    return true;
+  }
+
   Left stage_left(const Compute& compute, const ProductForm& form) {
     const DotInstruction dot =
         choose_dot(machine_, form.left.type(), form.right.type(), compute.terms[0].type());
     const bool is_strided =
         is_plain_load(form.left) && has_constant_strides(dense_offset(graph_, form.left.access()));
     const Mask windows = window_axes(form.left, compute.rank);
-    if (is_strided && (windows & form.row_axes) != 0) {
+    if (is_strided && (windows & form.row_axes) != 0 && !reads_blocks(form, windows)) {
       // An index that a whole group of channels shares is no window.
       Mask sliding = 0;
       for (const Index& index : form.left.access().indices)

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "photonic/block.h"
+#include "photonic/rewrite/block.h"
 
 namespace vitrail::photonic {
 

@@ -1,8 +1,8 @@
 #include "graph/rewrite.h"
 #include "ops/functions.h"
 #include "photonic/cores/cores.h"
-#include "photonic/curve.h"
-#include "photonic/interpolation.h"
+#include "photonic/file/curve.h"
+#include "photonic/file/interpolation.h"
 
 namespace vitrail::photonic {
 namespace {

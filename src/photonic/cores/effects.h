@@ -1,6 +1,6 @@
 #pragma once
 
-#include "photonic/block.h"
+#include "photonic/rewrite/block.h"
 #include "photonic/variation.h"
 
 // What the models of several kinds of core have in common.

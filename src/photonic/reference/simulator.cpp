@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "photonic/link_budget.h"
-#include "photonic/noise.h"
+#include "photonic/rewrite/noise.h"
 #include "support/error.h"
 
 namespace vitrail::photonic::reference {
