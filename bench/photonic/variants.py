@@ -22,28 +22,23 @@ def at_bits(bits: int, **recipe: object) -> Variant:
 
 
 DIGITAL = Variant(None)
-RECIPE_BITS = 4
-BARE_RECIPE = {
-    "scaling": "vector",
-    "gain_control": "false",
-    "stochastic_rounding": "none",
-    "hadamard": "none",
-    "reads": 1,
-    "input_slices": 1,
-    "weight_slices": 1,
+RECIPE_BITS = 5
+# Each takes one measure out of the preset's recipe, or adds one.
+REMOVALS: dict[str, dict[str, object]] = {
+    "no-block-scaling": {"scaling": "vector"},
+    "no-gain-control": {"gain_control": "false"},
+    "no-chopping": {"chopping": "false"},
+    "no-stochastic-rounding": {"stochastic_rounding": "none"},
+    "no-hadamard": {"hadamard": "none"},
 }
-MEASURES: dict[str, dict[str, object]] = {
-    "bare": {},
-    "block-scaling": {"scaling": "block"},
-    "gain-control": {"gain_control": "true"},
-    "stochastic-rounding": {"stochastic_rounding": "gradients"},
-    "hadamard": {"hadamard": "all"},
+ADDITIONS: dict[str, dict[str, object]] = {
+    "hadamard-everywhere": {"hadamard": "all"},
     "4-reads": {"reads": 4},
     "2-input-slices": {"input_slices": 2},
     "2-weight-slices": {"weight_slices": 2},
 }
 GROUPS = {
-    "cores": {Path(hardware).stem: Variant(hardware) for hardware in EACH_KIND},
+    "cores": {Path(hardware).stem: Variant(hardware) for hardware in (*EACH_KIND, "lt-b")},
     "bits": {f"{bits}-bit": at_bits(bits) for bits in (4, 5, 6, 8)},
-    "recipe": {name: at_bits(RECIPE_BITS, **(BARE_RECIPE | change)) for name, change in MEASURES.items()},
+    "recipe": {name: at_bits(RECIPE_BITS, **change) for name, change in (REMOVALS | ADDITIONS).items()},
 }

@@ -10,16 +10,26 @@
 namespace vitrail {
 
 struct Scalar::Node {
+  /// Most nodes have neither, and large graphs have many nodes.
+  struct Place {
+    Index index;
+    Access access;
+  };
+
   Op op = Op::constant;
   DType type = DType::f32;
+  bool adapts = false;  ///< A constant that has yet to meet an operand.
   std::vector<Scalar> operands;
   double value = 0;
   int64_t integer = 0;
-  bool adapts = false;  ///< A constant that has yet to meet an operand.
-  Index index;
-  Access access;
+  std::unique_ptr<const Place> place;
   Digest digest;
   Mask axes = 0;
+
+  const Place& place_or_none() const {
+    static const Place none;
+    return place ? *place : none;
+  }
 };
 
 namespace {
@@ -112,17 +122,17 @@ Scalar::Scalar(Node node) {
     node.digest.add(operand.digest());
     node.axes |= operand.axes();
   }
-  if (node.op == Op::index || node.op == Op::inside) absorb(node.index);
+  if (node.op == Op::index || node.op == Op::inside) absorb(node.place->index);
   if (node.op == Op::load) {
-    node.digest.add(node.access.value);
-    std::ranges::for_each(node.access.indices, absorb);
-    std::ranges::for_each(node.access.valid, absorb);
-    for (const int dim : node.access.lookups) node.digest.add(dim);
+    node.digest.add(node.place->access.value);
+    std::ranges::for_each(node.place->access.indices, absorb);
+    std::ranges::for_each(node.place->access.valid, absorb);
+    for (const int dim : node.place->access.lookups) node.digest.add(dim);
   }
   node_ = std::make_shared<const Node>(std::move(node));
 }
 
-Scalar::Scalar(double value) : Scalar(Node{.value = value, .adapts = true}) {}
+Scalar::Scalar(double value) : Scalar(Node{.adapts = true, .value = value}) {}
 
 Scalar Scalar::constant(double value, DType type) {
   const Number number = Number::from(value, type);
@@ -136,13 +146,16 @@ Scalar Scalar::integer(int64_t value, DType type) {
 
 Scalar Scalar::index(Index index) {
   if (index.is_constant()) return integer(index.constant_part(), DType::i64);
-  return Scalar(Node{.op = Op::index, .type = DType::i64, .index = std::move(index)});
+  return Scalar(
+      Node{.op = Op::index, .type = DType::i64, .place = std::make_unique<Node::Place>(std::move(index))});
 }
 
 Scalar Scalar::inside(Index condition) {
   if (is_nonnegative(condition)) return constant(1, DType::boolean);
   if (condition.is_constant()) return constant(0, DType::boolean);
-  return Scalar(Node{.op = Op::inside, .type = DType::boolean, .index = std::move(condition)});
+  return Scalar(Node{.op = Op::inside,
+                     .type = DType::boolean,
+                     .place = std::make_unique<Node::Place>(std::move(condition))});
 }
 
 Scalar Scalar::inside(std::span<const Index> conditions) {
@@ -161,8 +174,10 @@ Scalar Scalar::load(Access access, DType type, std::vector<Scalar> lookups) {
   std::ranges::sort(access.valid);
   access.valid.erase(std::unique(access.valid.begin(), access.valid.end()), access.valid.end());
   for (Scalar& lookup : lookups) lookup = cast(lookup, DType::i64);
-  return Scalar(
-      Node{.op = Op::load, .type = type, .operands = std::move(lookups), .access = std::move(access)});
+  return Scalar(Node{.op = Op::load,
+                     .type = type,
+                     .operands = std::move(lookups),
+                     .place = std::make_unique<Node::Place>(0, std::move(access))});
 }
 
 Scalar Scalar::apply(Op op, std::vector<Scalar> operands) {
@@ -219,8 +234,8 @@ const std::vector<Scalar>& Scalar::operands() const { return node_->operands; }
 double Scalar::value() const { return node_->value; }
 int64_t Scalar::integer_value() const { return node_->integer; }
 int Scalar::position() const { return static_cast<int>(node_->value); }
-const Index& Scalar::index() const { return node_->index; }
-const Access& Scalar::access() const { return node_->access; }
+const Index& Scalar::index() const { return node_->place_or_none().index; }
+const Access& Scalar::access() const { return node_->place_or_none().access; }
 const Digest& Scalar::digest() const { return node_->digest; }
 Mask Scalar::axes() const { return node_->axes; }
 

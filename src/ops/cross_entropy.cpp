@@ -57,7 +57,7 @@ class LinearCrossEntropy : public Operator {
 
   std::shared_ptr<const Operator> with_analog_blocks(const AnalogBlocks& blocks) const override {
     auto copy = std::make_shared<LinearCrossEntropy>(*this);
-    copy->depth_block_ = std::max<int64_t>(blocks.of_weights, 1);
+    copy->depth_block_ = blocks.of_weights;
     return copy;
   }
 
@@ -72,8 +72,10 @@ class LinearCrossEntropy : public Operator {
     const int64_t wanted =
         std::max({fewest_rows, fewest_logits / std::max<int64_t>(classes.constant_part(), 1),
                   ceil_div(total, most_chunks)});
-    const int64_t chunks = ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : wanted);
-    const int64_t size = round_up(ceil_div(total, chunks), depth_block_);
+    // Analog products keep their operands' codes beside the logits, which doubles a chunk's memory.
+    const int64_t affordable = depth_block_ > 0 ? wanted / 2 : wanted;
+    const int64_t chunks = ceil_div(total, settings_.chunk_rows > 0 ? settings_.chunk_rows : affordable);
+    const int64_t size = round_up(ceil_div(total, chunks), std::max<int64_t>(depth_block_, 1));
     Shape sizes;
     for (int64_t start = 0; start < total; start += size) sizes.emplace_back(std::min(size, total - start));
     return sizes;
@@ -108,7 +110,7 @@ class LinearCrossEntropy : public Operator {
   }
 
   CrossEntropySettings settings_;
-  int64_t depth_block_ = 1;
+  int64_t depth_block_ = 0;  ///< As `AnalogBlocks::of_weights`.
 };
 
 }  // namespace

@@ -78,6 +78,12 @@ TrainResult train(const TrainOptions& options, const TrainCallbacks& callbacks) 
   RunDirectory directory(options.out, {run, corpus.fingerprint(), weights_digest,
                                        step.chip ? to_toml(step.chip->hardware()) : ""});
   Trainer trainer = compile_within_memory(step);
+  std::optional<Inspector> inspector;
+  if (step.chip) {
+    // A core's model takes memory to compile, so that comes before the state and the arena take theirs.
+    inspector.emplace(step, Inspector::Scope::gradients);
+    trainer.scorer();
+  }
 
   Checkpoints checkpoints(directory.layout().checkpoints(), directory.run(), model.shape);
   std::optional<Checkpoint> start = resume(checkpoints, directory.layout(), callbacks);
@@ -101,7 +107,8 @@ TrainResult train(const TrainOptions& options, const TrainCallbacks& callbacks) 
   const RunOutline outline = outline_of(run, step, trainer, split, *start);
   callbacks.on_start(outline);
   const LoopResult loop = run_training_loop(
-      {run, step, split, directory.layout(), callbacks, corpus, trainer, checkpoints, health}, *start);
+      {run, step, split, directory.layout(), callbacks, corpus, trainer, checkpoints, inspector, health},
+      *start);
   return {.outline = outline,
           .last = loop.last,
           .finished = loop.last.step == run.steps && loop.last.val_loss,

@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "data/batch.h"
-#include "driver/inspector.h"
 #include "driver/shared_chip.h"
 #include "support/stopwatch.h"
 #include "train/model_folder.h"
@@ -28,12 +27,7 @@ class TrainingLoop {
         validation_batch_(run.step.micro_batch, run.step.model.context),
         metrics_(run.layout.metrics(), step()),
         checkpointed_step_(step()) {
-    if (chip() == nullptr) return;
-    chip()->set_gains(current_.gains);
-    if (step() == run.options.steps) return;
-    // Compiling takes memory, so it comes before the first step has filled the arena.
-    run.trainer.scorer();
-    inspector_.emplace(run.step, Inspector::Scope::gradients);
+    if (chip() != nullptr) chip()->set_gains(current_.gains);
   }
 
   LoopResult run() {
@@ -85,8 +79,8 @@ class TrainingLoop {
   void inspect(int64_t next) {
     fill_batch();
     begin(Series::inspection, next);
-    run_.health->append(
-        {next, report_of(inspector_.value().measure(current_.state.weights, batch_.tokens, batch_.targets))});
+    run_.health->append({next, report_of(run_.inspector.value().measure(current_.state.weights, batch_.tokens,
+                                                                        batch_.targets))});
   }
 
   void take_step(int64_t next) {
@@ -169,7 +163,6 @@ class TrainingLoop {
   Batch batch_;
   Batch validation_batch_;
   MetricsLog metrics_;
-  std::optional<Inspector> inspector_;
   int64_t checkpointed_step_;
   int64_t exported_step_ = 0;  ///< By this process, since an earlier one may have died before it exported.
   double stepping_seconds_ = 0;

@@ -4,6 +4,7 @@
 
 #include "data/corpus.h"
 #include "data/windows.h"
+#include "driver/inspector.h"
 #include "train/checkpoints.h"
 #include "train/run_layout.h"
 #include "train/train.h"
@@ -20,7 +21,9 @@ struct PreparedRun {
   Corpus& corpus;
   Trainer& trainer;
   Checkpoints& checkpoints;
-  std::optional<HealthLog>& health;  ///< Present exactly when the step has a chip.
+  // These two are present exactly when the step has a chip.
+  const std::optional<Inspector>& inspector;
+  std::optional<HealthLog>& health;
 };
 
 struct LoopResult {

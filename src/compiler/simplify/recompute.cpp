@@ -4,6 +4,7 @@
 #include <limits>
 #include <unordered_map>
 
+#include "compiler/simplify/arrangement.h"
 #include "graph/rewrite.h"
 #include "graph/transform.h"
 
@@ -40,19 +41,55 @@ std::vector<int> first_late_readers(const Graph& graph) {
   return late;
 }
 
+/// The lengths of the axes with which an index runs once through a dimension, innermost first. Empty if it
+/// does anything else.
+Shape blocks_of(const Index& index, const Index& size, const Shape& extents) {
+  Shape lengths;
+  Index covered;
+  for (Mask rest = axes_in(index); rest != 0;) {
+    int next = -1;
+    for (const int axis : Bits{rest}) next = stride_along(index, axis) == product(lengths) ? axis : next;
+    if (next < 0) return {};
+    covered += Index::axis(next) * product(lengths);
+    lengths.push_back(extents[next]);
+    rest &= ~bit(next);
+  }
+  return covered == index && product(lengths) == size ? lengths : Shape();
+}
+
+/// Computes a value again, in the blocks in which a reader takes it, so that the two can share tiles. Returns
+/// the copy's element.
+Scalar add_copy(Graph& graph, const Access& access, const Shape& reader_extents) {
+  const Shape shape = graph.type(access.value).shape;
+  Arrangement copy(std::get<Compute>(graph.producer(access.value).operation));
+  for (int dim = static_cast<int>(shape.size()) - 1; dim >= 0; --dim) {
+    const Shape lengths = blocks_of(access.indices[dim], shape[dim], reader_extents);
+    for (std::size_t level = 0; level + 1 < lengths.size(); ++level) copy.split(dim, lengths[level]);
+  }
+  return copy.add_element_to(graph);
+}
+
 }  // namespace
 
 Graph recompute_cheap_values(const Graph& graph) {
   const std::vector<int> late = first_late_readers(graph);
   std::unordered_map<ValueId, int> due;  // By the target's values, as is `copies`.
-  std::unordered_map<ValueId, ValueId> copies;
+  std::unordered_map<ValueId, Scalar> copies;
   return transform(graph, [&](Graph& target, const Node& original, Operation operation) {
-    const int position = graph.producer_index(original.results[0]);
-    operation = rename_operands(std::move(operation), [&](ValueId value) {
-      if (const auto found = due.find(value); found == due.end() || position < found->second) return value;
-      if (!copies.contains(value)) copies[value] = target.add(target.producer(value).operation)[0];
-      return copies[value];
-    });
+    const auto is_due = [&](ValueId value) {
+      const auto found = due.find(value);
+      return found != due.end() && graph.producer_index(original.results[0]) >= found->second;
+    };
+    if (auto* compute = std::get_if<Compute>(&operation)) {
+      for (Scalar& term : compute->terms) {
+        term = rewrite(term, [&](const Scalar& x) {
+          if (x.op() != Op::load || !x.operands().empty() || !is_due(x.access().value)) return x;
+          const auto [copy, added] = copies.try_emplace(x.access().value);
+          if (added) copy->second = add_copy(target, x.access(), compute->extents);
+          return read_through(x.access(), copy->second);
+        });
+      }
+    }
     const std::vector<ValueId>& results = target.add(std::move(operation));
     if (late[original.results[0]] != never) due[results[0]] = late[original.results[0]];
     return results;
