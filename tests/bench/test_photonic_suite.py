@@ -95,14 +95,14 @@ def test_a_sweep_runs_in_parts_and_records_a_divergence(pytestconfig, tmp_path):
         return bench(pytestconfig.rootpath, "accuracy", *paths, "--steps", 4, "--variants", variant)
 
     assert "digital: training" in sweep("digital", "").stderr
-    refused = sweep("bare", "--set core.adc_bits=-1")
+    refused = sweep("5-bit", "--set core.adc_bits=-1")
     assert refused.returncode == 1
-    assert "bare stopped with status 2" in refused.stderr
-    done = sweep("bare", "--lr 1e30 --set placement.attention=false")
+    assert "5-bit stopped with status 2" in refused.stderr
+    done = sweep("5-bit", "--lr 1e30 --set placement.attention=false")
     assert done.returncode == 0, done.stderr
     assert "digital: training" not in done.stderr
     assert "| 1.000 | none |" in done.stdout
-    assert "| bare |  |  | not finite at step 2 |" in done.stdout
+    assert "| 5-bit |  |  | not finite at step 2 |" in done.stdout
 
 
 @pytest.mark.parametrize("name", [name for group in GROUPS.values() for name in group])
