@@ -29,21 +29,27 @@ std::string_view name_of(const ProductKind& kind) {
 }
 
 std::string Contraction::describe() const {
-  return fmt::format("contraction{{{}{}, {} of {}, {}, {}, {}}}", name_of(kind_),
-                     kind_.is_preview ? " preview" : "", rank_, to_string(extents_),
-                     to_string(factors_.input), to_string(factors_.weight), to_string(factors_.live));
+  return fmt::format("contraction{{{}{}{}, {} of {}, {}, {}, {}}}", name_of(kind_),
+                     kind_.has_parameter ? " of a parameter" : "", kind_.is_preview ? " preview" : "", rank_,
+                     to_string(extents_), to_string(factors_.input), to_string(factors_.weight),
+                     to_string(factors_.live));
 }
 
-Factors Contraction::factors_of(const Tensors& operands) const {
-  const auto value = [&](ValueId position) { return operands[position].id(); };
+Factors Contraction::factors_of(std::span<const ValueId> operands) const {
+  const auto value = [&](ValueId position) { return operands[position]; };
   return {rename_values(factors_.input, value), rename_values(factors_.weight, value), factors_.live};
 }
 
 Tensors Contraction::decompose(const Tensors& operands) const {
-  const Factors factors = factors_of(operands);
+  std::vector<ValueId> values;
+  for (const Tensor& operand : operands) values.push_back(operand.id());
+  return {sum(operands[0].graph(), factors_of(values))};
+}
+
+Tensor Contraction::sum(Graph& graph, const Factors& factors) const {
   const auto depth = extents_.begin() + rank_;
-  return {sum_over(operands[0].graph(), {extents_.begin(), depth}, {depth, extents_.end()},
-                   [&](const Axes&, const Axes&) { return factors.input * factors.weight; })};
+  return sum_over(graph, {extents_.begin(), depth}, {depth, extents_.end()},
+                  [&](const Axes&, const Axes&) { return factors.input * factors.weight; });
 }
 
 Tensor contract(Graph& graph, const ProductKind& kind, const Shape& shape, const Shape& reduced,

@@ -24,7 +24,8 @@ enum class AttentionPart : std::uint8_t {
 struct ProductKind {
   ProductRole role = ProductRole::forward;
   AttentionPart attention = AttentionPart::none;
-  bool is_preview = false;  ///< The next product of its kind is the same one, computed again.
+  bool has_parameter = false;  ///< It is known to be a product with a parameter, or the gradient of one.
+  bool is_preview = false;     ///< The next product of its kind is the same one, computed again.
 
   auto operator<=>(const ProductKind&) const = default;
 };
@@ -52,7 +53,9 @@ class Contraction : public Operator {
   const ProductKind& kind() const { return kind_; }
   const Shape& extents() const { return extents_; }
   int rank() const { return rank_; }
-  Factors factors_of(const Tensors& operands) const;
+  Factors factors_of(std::span<const ValueId> operands) const;
+  /// Adds the digital sum of these.
+  Tensor sum(Graph& graph, const Factors& factors) const;
 
  private:
   ProductKind kind_;

@@ -19,9 +19,10 @@ class Matmul : public Operator {
   explicit Matmul(MatmulSettings settings) : settings_(settings) {}
 
   std::string describe() const override {
-    return fmt::format("matmul{{{}{}, {}, {}{}}}", settings_.transpose_left ? 't' : 'n',
+    return fmt::format("matmul{{{}{}, {}, {}{}{}}}", settings_.transpose_left ? 't' : 'n',
                        settings_.transpose_right ? 't' : 'n', name_of(settings_.role),
-                       name_of(settings_.product_type), settings_.stationary_left ? ", left stays" : "");
+                       name_of(settings_.product_type), settings_.stationary_left ? ", left stays" : "",
+                       settings_.has_parameter ? ", parameter" : "");
   }
 
   Tensors decompose(const Tensors& operands) const override {
@@ -42,7 +43,8 @@ class Matmul : public Operator {
       const Scalar b = right.broadcast_at(matrix_indices(batch, k[0], i.back(), settings_.transpose_right));
       return settings_.stationary_left ? Factors{b, a} : Factors{a, b};
     };
-    Tensor result = contract(left.graph(), {settings_.role}, shape, {left.size(left_inner)}, factors);
+    Tensor result = contract(left.graph(), {.role = settings_.role, .has_parameter = settings_.has_parameter},
+                             shape, {left.size(left_inner)}, factors);
     if (operands.size() > 2) {
       if (operands[2].shape() != Shape{shape.back()}) {
         reject("a bias of {} does not fit a product of {}", to_string(operands[2].type()), to_string(shape));

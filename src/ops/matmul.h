@@ -11,7 +11,8 @@ struct MatmulSettings {
   /// If bf16, operands are rounded to it, and so is the result unless it is a weight's gradient.
   DType product_type = DType::f32;
   bool stationary_left =
-      false;  ///< The left operand is the weight of `Factors`, and the right one the input.
+      false;                   ///< The left operand is the weight of `Factors`, and the right one the input.
+  bool has_parameter = false;  ///< As in `ProductKind`.
 };
 
 /// Multiplies the last two dimensions and broadcasts the others. As in NumPy, a vector is a row on the left

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "ops/attention.h"
 #include "ops/autodiff.h"
@@ -158,42 +159,105 @@ TEST(Placement, TheScoresGradientsSumToZeroDespiteNoise) {
   }
 }
 
-/// [batch, position, head, feature], as `attention` takes them.
-Tensor written_out_attention(const Tensors& x) {
-  const auto by_head = [](const Tensor& part) { return transpose(part, {0, 2, 1, 3}); };
+Tensor by_head(const Tensor& x) { return transpose(x, {0, 2, 1, 3}); }
+
+/// Takes [batch, position, head, feature], as `attention` does.
+Tensor masked_scores(const Tensors& x, double fill) {
   const Tensor scores = matmul(by_head(x[0]), by_head(x[1]), {.transpose_right = true});
-  const Tensor masked = compute(scores.graph(), scores.shape(), [&](const Axes& i) {
-    return select(Scalar::inside(i[2] - i[3]), scores.at(i), -infinity);
-  });
-  return by_head(matmul(softmax(masked, -1), by_head(x[2])));
+  return compute(scores.graph(), scores.shape(),
+                 [&](const Axes& i) { return select(Scalar::inside(i[2] - i[3]), scores.at(i), fill); });
+}
+
+Tensor written_out_attention(const Tensors& x) {
+  return by_head(matmul(softmax(masked_scores(x, -infinity), -1), by_head(x[2])));
+}
+
+Tensor linear_attention(const Tensors& x) { return by_head(matmul(masked_scores(x, 0), by_head(x[2]))); }
+
+Tensor transposed_attention(const Tensors& x) {
+  const Tensor probabilities = softmax(masked_scores(x, -infinity), -1);
+  return transpose(matmul(by_head(x[2]), probabilities, {true, true}), {0, 3, 1, 2});
+}
+
+void expect_no_leak(const Hardware& hardware, const Function& function, int64_t heads) {
+  const int64_t token_size = heads * 16;
+  const Shape shape{1, 150, heads, 16};
+  const Graph graph = graph_of({shape, shape, shape}, function, false);
+  OnChip chip(graph, hardware);
+  Random random;
+  const std::vector<HostTensor> arguments = random_arguments(random, graph);
+  const HostTensor before = chip.run(arguments)[0];
+  for (const int64_t token : {149, 128, 37, 1}) {
+    for (const HostTensor& part : arguments) {
+      for (float& element : part.elements<float>().subspan(token * token_size, token_size))
+        element = 9 - (50 * element);
+    }
+    chip.chip.set_gains({});
+    const HostTensor after = chip.run(arguments)[0];
+    const std::size_t earlier = token * token_size * sizeof(float);
+    EXPECT_TRUE(std::ranges::equal(before.bytes().first(earlier), after.bytes().first(earlier))) << token;
+    EXPECT_FALSE(std::ranges::equal(before.bytes(), after.bytes()));
+  }
 }
 
 TEST(Placement, ALaterTokenLeavesEarlierResultsBitIdentical) {
-  constexpr int64_t token_size = 2 * 16;
-  const Shape shape{1, 150, 2, 16};
   for (const std::string& preset : presets) {
-    for (const Function& function : {Function(causal_attention), Function(written_out_attention)}) {
-      SCOPED_TRACE(preset);
-      Hardware hardware = photonic::load_hardware(preset);
-      hardware.recipe.hadamard = Applied::all;
-      hardware.recipe.gain_control = false;
-      const Graph graph = graph_of({shape, shape, shape}, function, false);
-      OnChip chip(graph, hardware);
-      Random random;
-      const std::vector<HostTensor> arguments = random_arguments(random, graph);
-      const HostTensor before = chip.run(arguments)[0];
-      for (const int64_t token : {149, 128, 37, 1}) {
-        for (const HostTensor& part : arguments) {
-          for (float& element : part.elements<float>().subspan(token * token_size, token_size))
-            element = 9 - (50 * element);
-        }
-        const HostTensor after = chip.run(arguments)[0];
-        const std::size_t earlier = token * token_size * sizeof(float);
-        EXPECT_TRUE(std::ranges::equal(before.bytes().first(earlier), after.bytes().first(earlier))) << token;
-        EXPECT_FALSE(std::ranges::equal(before.bytes(), after.bytes()));
-      }
-    }
+    SCOPED_TRACE(preset);
+    Hardware hardware = photonic::load_hardware(preset);
+    hardware.recipe.hadamard = Applied::all;
+    expect_no_leak(hardware, causal_attention, 2);
+    expect_no_leak(hardware, written_out_attention, 2);
   }
+}
+
+TEST(Placement, OtherFormsOfAttentionLeakNoLaterToken) {
+  const Hardware hardware = photonic::load_hardware("photonic");
+  expect_no_leak(hardware, written_out_attention, 1);
+  expect_no_leak(hardware, linear_attention, 2);
+  expect_no_leak(hardware, transposed_attention, 2);
+}
+
+TEST(Placement, RecognisesABatchedProductByWhatIsKnownOfIt) {
+  const auto name = [](const Shape& left, const Shape& right, const MatmulSettings& settings) {
+    return placed_names(
+               graph_of(
+                   {left, right}, [&](const Tensors& x) { return matmul(x[0], x[1], settings); }, false),
+               {})
+        .at(0);
+  };
+  EXPECT_EQ(name({2, 9, 4}, {2, 4, 9}, {}), ": batched product");
+  EXPECT_EQ(name({2, 9, 9}, {2, 9, 4}, {}), ": values");
+  EXPECT_EQ(name({2, 9, 9}, {2, 9, 4}, {.has_parameter = true}), ": forward");
+  EXPECT_EQ(name({2, 9, 9}, {1, 9, 4}, {}), ": forward");
+}
+
+TEST(Placement, RowsThatRepeatHaveTheirOwnNoise) {
+  const Graph graph = graph_of(
+      {{1, 40}, {40, 30}},
+      [](const Tensors& x) {
+        return matmul(compute(x[0].graph(), {2, 40}, [&](const Axes& i) { return x[0](0, i[1]); }), x[1]);
+      },
+      false);
+  Random random;
+  const HostTensor result =
+      OnChip(graph, photonic::load_hardware("photonic")).run(random_arguments(random, graph))[0];
+  EXPECT_FALSE(std::ranges::equal(result.elements<float>().first(30), result.elements<float>().last(30)));
+}
+
+TEST(Placement, AttentionsGradientsStayFiniteIfTheScoresComeOutOtherwise) {
+  const Shape shape{1, 20, 2, 8};
+  Graph graph;
+  Tensors x;
+  for (int which = 0; which < 4; ++which) x.push_back(add_input(graph, "", {DType::f32, shape}));
+  const Tensor log_sums = compute(graph, {1, 2, 20}, [](const Axes& i) { return (real(i[2]) - 10) * 30; });
+  const AttentionGradients found =
+      attention_gradients(x[3], x[0], x[1], x[2], {x[3], log_sums}, {.causal = true});
+  for (const Tensor& gradient : {found.queries, found.keys, found.values}) add_output(gradient);
+  Random random;
+  for (const HostTensor& gradient :
+       OnChip(graph, ideal_core(16, 8, 10, 1)).run(random_arguments(random, graph)))
+    EXPECT_TRUE(std::ranges::all_of(gradient.elements<float>(),
+                                    [](float element) { return std::isfinite(element); }));
 }
 
 }  // namespace

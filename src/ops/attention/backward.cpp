@@ -22,9 +22,7 @@ class Pairs {
         shape_(join(join(p_.heads, keys_.shape()), queries_.shape())),
         raw_(products(AttentionPart::scores, p_.keys, p_.queries, is_preview)),
         slopes_(products(AttentionPart::probability_gradient, p_.values, g_, is_preview)),
-        weights_(each([&](const Axes& i) {
-          return exp(p_.score(raw_.at(i), i, query_of(i), key_of(i)) - of_query(log_sums, i));
-        })) {}
+        weights_(each([&](const Axes& i) { return weight(i, log_sums); })) {}
 
   /// For each query, the sum of its weights, and of those times their gradients.
   std::pair<Tensor, Tensor> sums_over_keys() const {
@@ -66,6 +64,14 @@ class Pairs {
   Scalar of_query(const Tensor& x, const Axes& pair) const {
     const Token query = query_of(pair);
     return x.at(join(take_first(pair, 3), {query.position}), {query.exists});
+  }
+
+  Scalar weight(const Axes& pair, const Tensor& log_sums) const {
+    // With other noise than the forward pass had, a score may lie far above its log sum.
+    constexpr double largest_exponent = 40;
+    const Scalar exponent =
+        p_.score(raw_.at(pair), pair, query_of(pair), key_of(pair)) - of_query(log_sums, pair);
+    return exp(p_.is_analog() ? minimum(exponent, largest_exponent) : exponent);
   }
 
   /// Zero where the query does not see the key.
@@ -153,7 +159,7 @@ Tensors analog_gradients(const Problem& p, const Tensor& g, const Tensor& log_su
   const std::pair<Tensor, Tensor> sums = first.sums_over_keys();
   // A chip may not repeat the forward pass's scores, so the weights are normalised again.
   const Tensor factors =
-      elementwise(sums.first, [](const Scalar& total) { return select(equal(total, 0), 0, 1 / total); });
+      elementwise(sums.first, [](const Scalar& total) { return select(less(total, 1e-18), 0, 1 / total); });
   const Tensor offsets = sums.second * factors;
   return (previews ? Pairs(p, g, log_sums, keys, queries) : first).gradients(offsets, factors);
 }
@@ -169,8 +175,8 @@ Tensors backward_pass(const Tensors& operands, const AttentionSettings& settings
     reject("attention of {} cannot have the output {} and the gradient {}", to_string(p.queries.shape()),
            to_string(output.shape()), to_string(g.shape()));
   }
-  Tensors gradients = settings.depth_block > 0 ? analog_gradients(p, g, log_sums, settings.depth_block)
-                                               : digital_gradients(p, g, output, log_sums);
+  Tensors gradients = p.is_analog() ? analog_gradients(p, g, log_sums, settings.depth_block)
+                                    : digital_gradients(p, g, output, log_sums);
   for (Tensor& gradient : gradients) gradient = cast(cast(gradient, p.factor), operands[0].element());
   return gradients;
 }

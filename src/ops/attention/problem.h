@@ -17,6 +17,7 @@ class Problem {
   Scalar query_side(const Tensor& x, const Axes& i, const Token& query, const Index& feature) const;
   static Scalar key_side(const Tensor& x, const Axes& i, const Token& key, const Index& feature);
 
+  bool is_analog() const { return settings_.depth_block > 0; }
   Scalar sees(const Token& query, const Token& key) const;
   /// False if their blocks are wholly masked. Stating that lets the compiler skip them.
   Scalar meets(const Token& query, const Token& key) const;

@@ -23,12 +23,13 @@ HostTensor scalar(DType type, T value) {
 
 /// Goes half the way, in decibels, to the gain at which that peak would just have filled the ADC's range. A
 /// real ADC hides how far a peak is past its range, so the gain falls by a fixed step then.
-float next_gain(float gain, double peak, double most) {
+float next_gain(float gain, double peak, const Hardware& hardware) {
   constexpr double fall = 0.8;
   constexpr double quickest_rise = 2;
   if (!(peak > 0)) return gain;
   const double change = peak > 1 ? fall : std::min(1 / std::sqrt(peak), quickest_rise);
-  return static_cast<float>(std::clamp(gain * change, std::min(1.0, most), most));
+  return static_cast<float>(
+      std::clamp(gain * change, std::min(1.0, hardware.core.gain), hardware.recipe.max_gain));
 }
 
 }  // namespace
@@ -79,7 +80,7 @@ std::vector<Health> Chip::finish(const Placed& placed, std::span<const HostTenso
     if (!seen.insert(product.name()).second) continue;
     if (placed.measures) report.push_back(health);
     if (hardware_.recipe.gain_control && adjust_gains)
-      gains_[product.name()] = next_gain(gain, peak, hardware_.recipe.max_gain);
+      gains_[product.name()] = next_gain(gain, peak, hardware_);
   }
   return report;
 }

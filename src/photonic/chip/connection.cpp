@@ -12,7 +12,7 @@ namespace {
 enum Position : std::uint8_t { step_operand, gain_operand, inputs_operand, weights_operand };
 
 /// A driver may add up a few conversions, and correct their offsets. A larger sum is in the wrong units.
-double largest_reading(const Core& core, double gain) {
+double plausible_sum(const Core& core, double gain) {
   return 4 * static_cast<double>(core.block) / std::min(gain, 1.0);
 }
 
@@ -81,7 +81,7 @@ void Connection::call(std::span<const HostTensor> operands, const HostTensor& re
 }
 
 void Connection::check_readings(std::span<const float> sums, const vitrail_tile& tile) const {
-  const double limit = largest_reading(core_, tile.gain);
+  const double limit = plausible_sum(core_, tile.gain);
   const auto wrong = std::ranges::find_if_not(sums, [&](float sum) { return std::abs(sum) <= limit; });
   if (wrong == sums.end()) return;
   driver_.fail(

@@ -124,7 +124,10 @@ Scalar Block::convert(const Analog& signal, const std::function<Scalar(const Sca
     Scalar steps = with_noise(ahead.mean * steps_per_unit, optical + (readout * readout));
     if (core.adc_bits) {
       if (is_quiet && ahead.mean.digest() == exact().digest()) steps = exact_steps();
-      if (site_.keeps_readings) site_.readings.push_back(abs(cast(steps = store(steps), DType::f32)));
+      if (site_.keeps_readings) {
+        steps = store(steps);
+        site_.readings.push_back(abs(cast(steps, DType::f32)));
+      }
       steps = clamp(cast(round(steps), DType::f32), -largest, largest);
     }
     total = total + steps;

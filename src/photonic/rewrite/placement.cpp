@@ -64,75 +64,72 @@ Tensor sum_of_squares(const Tensor& x, const Scalar& live) {
   });
 }
 
-Tensors operands_in(Graph& graph, const Operation& operation) {
-  Tensors operands;
-  for (const ValueId operand : std::get<Composite>(operation).operands) operands.emplace_back(graph, operand);
-  return operands;
+/// The three factors, as a node's terms. A grouped convolution's groups become an axis of their own, so that
+/// each input is converted once.
+Arrangement with_groups_apart(const Graph& graph, const Contraction& contraction, const Factors& factors) {
+  const Factors own = without_broadcasts(graph, factors);
+  Arrangement node({contraction.extents(),
+                    contraction.rank(),
+                    {cast(own.input, DType::f32), cast(own.weight, DType::f32), own.live}});
+  node.split_divided_axes(0, [](const Compute& compute) {
+    std::vector<Index> indices;
+    for (const Scalar& load : loads_in(compute.terms)) indices = join(indices, load.access().indices);
+    return indices;
+  });
+  return node;
 }
 
 class Placer {
  public:
   /// The only operator in `source` is `Contraction`.
   Placer(Graph source, const Hardware& hardware, bool measure)
-      : source_(std::move(source)), constants_(source_), hardware_(hardware), placed_{.measures = measure} {}
+      : source_(std::move(source)), recognizer_(source_), hardware_(hardware), placed_{.measures = measure} {}
 
   Placed place() {
     placed_.graph = transform(source_, [&](Graph& target, const Node& original, Operation operation) {
-      if (!std::holds_alternative<Composite>(operation)) return target.add(std::move(operation));
-      return std::vector{add(original, operands_in(target, operation)).id()};
+      const auto* composite = std::get_if<Composite>(&operation);
+      return composite == nullptr ? target.add(std::move(operation))
+                                  : std::vector{add(target, original, *composite).id()};
     });
     for (const ValueId report : reports_) placed_.graph.add_output({report});
     return std::move(placed_);
   }
 
  private:
-  Tensor add(const Node& original, const Tensors& operands) {
-    Graph& graph = operands[0].graph();
-    const auto& contraction = dynamic_cast<const Contraction&>(*std::get<Composite>(original.operation).op);
-    const auto digital = [&] { return contraction.decompose(operands)[0]; };
+  Tensor add(Graph& graph, const Node& original, const Composite& composite) {
+    const auto& contraction = dynamic_cast<const Contraction&>(*composite.op);
+    Factors factors = contraction.factors_of(composite.operands);
+    if (product(contraction.extents()) == 0) return contraction.sum(graph, factors);
+    const Recognized& recognized = recognizer_[original];
+    const Product found = enrol(original.label, recognized.kind, contraction.kind().is_preview);
+    if (!is_placed(hardware_.placement, found)) return contraction.sum(graph, factors);
     const DType type = source_.type(original.results[0]).element;
-    if (product(contraction.extents()) == 0) return digital();
-
-    Factors before = contraction.factors_of(operands_in(source_, original.operation));
-    Factors factors = contraction.factors_of(operands);
-    // An imported model's weight may be on the left, and is the operand to stay in place.
-    if (contraction.kind() == ProductKind() && constants_.cover(before.input) &&
-        !constants_.cover(before.weight)) {
-      std::swap(before.input, before.weight);
-      std::swap(factors.input, factors.weight);
-    }
-    Product found{layer_of(original.label), recognized_kind(source_, constants_, contraction, before)};
-    const bool is_preview = std::exchange(found.kind.is_preview, false);
-    int& count = counts_[{original.label, found.kind}];
-    found.ordinal = is_preview ? count : count++;
-    if (std::ranges::count(placed_.layers, found.layer) == 0) placed_.layers.push_back(found.layer);
-    if (!is_placed(hardware_.placement, found)) return digital();
     if (!is_float(type))
       reject("the hardware cannot multiply the integers of '{}'; name it in placement.digital_layers",
              found.layer);
 
-    const auto real = [&](const Scalar& factor) {
-      return cast(without_broadcasts(graph, factor), DType::f32);
-    };
-    Arrangement node({contraction.extents(),
-                      contraction.rank(),
-                      {real(factors.input), real(factors.weight), factors.live}});
-    // A grouped convolution's groups become an axis of their own, so that each input is converted once.
-    node.split_divided_axes(0, [](const Compute& compute) {
-      std::vector<Index> indices;
-      for (const Scalar& load : loads_in(compute.terms)) indices = join(indices, load.access().indices);
-      return indices;
-    });
-    Site site = site_of(graph, node.compute(), found, constants_.cover(before.weight));
+    if (recognized.swaps) std::swap(factors.input, factors.weight);
+    const Arrangement node = with_groups_apart(graph, contraction, factors);
+    Site site = site_of(graph, node.compute(), found, recognized.weight_is_constant);
     const Tensor analog = cast(node.view_of(analog_product(site, driver_)), type);
     if (hardware_.recipe.gain_control) reports_.push_back(peak_reading(site).id());
-    if (placed_.measures) {
-      const Tensor exact = digital();
-      reports_.insert(reports_.end(), {clipping_rate(site).id(), sum_of_squares(exact, factors.live).id(),
-                                       sum_of_squares(analog - exact, factors.live).id()});
-    }
-    placed_.products.push_back(std::move(found));
+    if (placed_.measures) add_measurements(site, analog, contraction.sum(graph, factors), factors.live);
+    placed_.products.push_back(found);
     return analog;
+  }
+
+  /// Digital products are counted too, so that placing one changes no other's noise.
+  Product enrol(const std::string& label, const ProductKind& kind, bool is_preview) {
+    int& count = counts_[{label, kind}];
+    Product product{layer_of(label), kind, is_preview ? count : count++};
+    if (std::ranges::count(placed_.layers, product.layer) == 0) placed_.layers.push_back(product.layer);
+    return product;
+  }
+
+  void add_measurements(Site& site, const Tensor& analog, const Tensor& digital, const Scalar& live) {
+    for (const Tensor& figure :
+         {clipping_rate(site), sum_of_squares(digital, live), sum_of_squares(analog - digital, live)})
+      reports_.push_back(figure.id());
   }
 
   /// Adds the inputs, in the order of `Chip::arguments`.
@@ -154,7 +151,7 @@ class Placer {
   }
 
   Graph source_;
-  Constants constants_;  ///< Of the source.
+  Recognizer recognizer_;
   const Hardware& hardware_;
   Placed placed_;
   std::map<std::pair<std::string, ProductKind>, int> counts_;

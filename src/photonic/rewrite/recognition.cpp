@@ -1,40 +1,12 @@
 #include "photonic/rewrite/recognition.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "compiler/simplify/inline.h"
 #include "graph/rewrite.h"
 
 namespace vitrail::photonic {
 namespace {
-
-/// Whether `wanted` holds for any part of an element's formula, as far back as the reductions that it reads.
-bool any_source(const Graph& graph, const Scalar& element, const std::function<bool(const Scalar&)>& wanted) {
-  // Longer chains are residual streams, whose walk would make the pass quadratic.
-  constexpr std::size_t most_values = 48;
-  std::vector<Scalar> formulas{element};
-  std::unordered_set<ValueId> seen;
-  for (std::size_t next = 0; next < std::min(formulas.size(), most_values); ++next) {
-    for (const Scalar& part : subexpressions(formulas[next])) {
-      if (wanted(part)) return true;
-      if (part.op() != Op::load || !seen.insert(part.access().value).second) continue;
-      if (const std::optional<Scalar> formula = elementwise_definition(graph, part.access().value))
-        formulas.push_back(*formula);
-    }
-  }
-  return false;
-}
-
-/// Whether an element follows from a sum of exponentials.
-bool is_probability(const Graph& graph, const Scalar& element) {
-  return any_source(graph, element, [&](const Scalar& part) {
-    if (part.op() != Op::load) return false;
-    const auto* fold = std::get_if<Compute>(&graph.producer(part.access().value).operation);
-    return fold != nullptr && fold->combiner && fold->combiner->is_sum() &&
-           any_source(graph, fold->terms[0], [](const Scalar& term) { return term.op() == Op::exp; });
-  });
-}
 
 /// Unlike a convolution's, its factors are read with plain axes.
 bool is_matrix_product(const Factors& factors) {
@@ -60,28 +32,82 @@ bool is_given(const Graph& graph, const Scalar& element) {
          std::holds_alternative<Input>(graph.producer(source.access().value).operation);
 }
 
-}  // namespace
-
-Scalar without_broadcasts(const Graph& graph, const Scalar& factor) {
-  Axes axes(max_axes);
-  for (const int axis : Bits{through_views(graph, factor).axes()}) axes[axis] = Index::axis(axis);
-  return compose(factor, axes);
+Mask batch_axes(const Factors& factors, int rank) {
+  return factors.input.axes() & factors.weight.axes() & first_bits(rank);
 }
 
-ProductKind recognized_kind(const Graph& graph, Constants& constants, const Contraction& contraction,
-                            const Factors& factors) {
-  ProductKind kind = contraction.kind();
-  if (kind.attention != AttentionPart::none || !is_matrix_product(factors) || constants.cover(factors.weight))
-    return kind;
-  const bool is_batched =
-      (without_broadcasts(graph, factors.input).axes() & without_broadcasts(graph, factors.weight).axes() &
-       first_bits(contraction.rank())) != 0;
-  if (is_batched) kind.attention = AttentionPart::unnamed;
-  if (kind.role == ProductRole::forward && (is_batched || !is_given(graph, factors.weight)) &&
-      is_probability(graph, factors.input)) {
-    kind.attention = AttentionPart::values;
+}  // namespace
+
+Factors without_broadcasts(const Graph& graph, Factors factors) {
+  const Mask of_input = through_views(graph, factors.input).axes();
+  const Mask of_weight = through_views(graph, factors.weight).axes();
+  const auto without = [](const Scalar& factor, Mask dropped) {
+    Axes axes = axis_range(0, max_axes);
+    for (const int axis : Bits{dropped}) axes[axis] = 0;
+    return compose(factor, axes);
+  };
+  return {without(factors.input, of_weight & ~of_input), without(factors.weight, of_input & ~of_weight),
+          factors.live};
+}
+
+Recognizer::Recognizer(const Graph& graph) : graph_(graph), constants_(graph), origins_(graph.value_count()) {
+  for (const Node& node : graph.nodes()) {
+    Origins& own = origins_[node.results[0]];
+    if (const auto* compute = std::get_if<Compute>(&node.operation)) {
+      const Origins read = origins_of(compute->terms[0]);
+      own = compute->combiner ? Origins{.softmax = read.exponential && compute->combiner->is_sum()} : read;
+    } else if (const auto* composite = std::get_if<Composite>(&node.operation)) {
+      const auto& contraction = dynamic_cast<const Contraction&>(*composite->op);
+      const Recognized found = recognize(contraction, contraction.factors_of(composite->operands));
+      own.scores = found.kind.attention == AttentionPart::unnamed;
+      products_[node.results[0]] = found;
+    }
   }
-  return kind;
+}
+
+Recognizer::Origins Recognizer::origins_of(const Scalar& element) const {
+  Origins all;
+  for (const Scalar& part : subexpressions(element)) {
+    const Origins read = part.op() == Op::load ? origins_[part.access().value] : Origins{};
+    all = {all.exponential || read.exponential || part.op() == Op::exp, all.softmax || read.softmax,
+           all.scores || read.scores};
+  }
+  return all;
+}
+
+bool Recognizer::weighs_values(const Shape& extents, int rank, const Factors& factors) const {
+  const Origins origins = origins_of(factors.input);
+  if ((origins.exponential && origins.softmax) || origins.scores) return true;
+  // Probabilities from another graph show only in their shape: as many rows as terms, and other columns.
+  const auto count = [&](Mask axes) {
+    Index points = 1;
+    for (const int axis : Bits{axes}) points *= extents[axis];
+    return points;
+  };
+  const Index rows = count(factors.input.axes() & ~factors.weight.axes());
+  return is_given(graph_, factors.input) && batch_axes(factors, rank) != 0 &&
+         rows == count(factors.input.axes() & ~first_bits(rank)) &&
+         rows != count(factors.weight.axes() & ~factors.input.axes());
+}
+
+Recognized Recognizer::recognize(const Contraction& contraction, const Factors& given) {
+  const ProductKind& stated = contraction.kind();
+  const bool is_forward = stated.role == ProductRole::forward;
+  Recognized found{{stated.role, stated.attention}, false, constants_.cover(given.weight)};
+  if (stated.attention != AttentionPart::none || found.weight_is_constant || stated.has_parameter)
+    return found;
+  if (is_forward && constants_.cover(given.input)) return {found.kind, true, true};
+  if (!is_matrix_product(given)) return found;
+
+  const Factors factors = without_broadcasts(graph_, given);
+  if (batch_axes(factors, contraction.rank()) != 0) found.kind.attention = AttentionPart::unnamed;
+  if (!is_forward) return found;
+  const auto weighs = [&](const Factors& order) {
+    return weighs_values(contraction.extents(), contraction.rank(), order);
+  };
+  if (weighs(factors)) return {{.attention = AttentionPart::values}};
+  if (weighs({factors.weight, factors.input})) return {{.attention = AttentionPart::values}, true};
+  return found;
 }
 
 }  // namespace vitrail::photonic
