@@ -7,7 +7,10 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <nlohmann/json.hpp>
+
 #include "api/explain.h"
+#include "api/health.h"
 #include "api/session.h"
 #include "arrays.h"
 #include "support/numpy_types.h"
@@ -56,9 +59,18 @@ NamedArguments by_name(const nb::dict& arrays) {
   return tensors;
 }
 
+Arguments arguments_of(const Session& session, const nb::tuple& positional, const nb::dict& named) {
+  return match_arguments(session.model(), by_position(session.model(), positional), by_name(named));
+}
+
+std::string health_json(const Session& session, const nb::tuple& positional, const nb::dict& named) {
+  const Arguments arguments = arguments_of(session, positional, named);
+  return to_json_line(
+      without_gil([&] { return measure_health(session.model(), session.target(), arguments); }));
+}
+
 nb::list run(Session& session, const nb::tuple& positional, const nb::dict& named) {
-  const Arguments arguments =
-      match_arguments(session.model(), by_position(session.model(), positional), by_name(named));
+  const Arguments arguments = arguments_of(session, positional, named);
   nb::list arrays;
   for (HostTensor& output : without_gil([&] { return session.run(arguments); }))
     arrays.append(to_numpy(std::move(output)));
@@ -109,6 +121,7 @@ void bind_models(nb::module_& module) {
       .def_static("read", &read)
       .def_static("parse", &parse)
       .def("run", &run)
+      .def("health", &health_json)
       .def("explain", &explain_text)
       .def("inputs", [](const Session& session) { return describe_ports(session.model().inputs()); })
       .def("outputs", [](const Session& session) { return describe_ports(session.model().outputs()); })

@@ -15,6 +15,7 @@
 #include "driver/shared_chip.h"
 #include "support/error.h"
 #include "torch_tensor.h"
+#include "train/health_report.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -70,9 +71,9 @@ bool has_overlap(const std::vector<HostTensor>& arguments, const std::set<std::s
   return false;
 }
 
-PlacedProgram compile(const Graph& graph, const Target& target) {
+PlacedProgram compile(const Graph& graph, const Target& target, ChipUse use) {
   const nb::gil_scoped_release released;
-  return {graph, target};
+  return {graph, target, use};
 }
 
 /// Runs a program on PyTorch's tensors, in place and on PyTorch's threads.
@@ -81,10 +82,10 @@ class Launcher {
   /// The graph's last input, which `inputs` leaves out, is empty: its dimensions are 0 and then each symbol.
   /// `overwritten` are positions among `inputs`.
   /// `allocate(shape, strides, dtype)` makes an output. `restride(tensor, strides)` copies an input that does
-  /// not lie as it was traced.
+  /// not lie as it was traced. One that `measures` serves for `health` alone.
   Launcher(const Graph& graph, const Target& target, std::vector<Traced> inputs, std::vector<Traced> outputs,
-           std::set<std::size_t> overwritten, nb::callable allocate, nb::callable restride)
-      : program_(compile(graph, target)),
+           std::set<std::size_t> overwritten, nb::callable allocate, nb::callable restride, bool measures)
+      : program_(compile(graph, target, measures ? ChipUse::measure : ChipUse::adjust_gains)),
         machine_(target.compile.machine),
         inputs_(std::move(inputs)),
         outputs_(std::move(outputs)),
@@ -122,6 +123,15 @@ class Launcher {
     return to_string(profile_of(program_.program(), machine_, sizes, [&](Timeline& timeline) {
       program_.rehearse(given, {.timeline = &timeline, .team = &openmp_team()});
     }));
+  }
+
+  /// A table of how the products would fare in the next call. It is empty if none is on the chip.
+  std::string health(const Sizes& sizes, const nb::args& tensors) const {
+    std::vector<nb::object> copies;
+    const std::vector<HostTensor> given = arguments(tensors, {.symbols = sizes}, copies);
+    const nb::gil_scoped_release released;
+    const HealthReport report = report_of(program_.preview(given, {.team = &openmp_team()}));
+    return report.empty() ? "" : table_by_layer(report);
   }
 
  private:
@@ -199,17 +209,19 @@ void bind_launcher(nb::module_& module) {
              new (self) Target(resolve_target(options));
              self->is_whole_model = false;
            })
-      .def_ro("chip", &Target::chip);
+      .def_rw("chip", &Target::chip)
+      .def_rw("part", &Target::part);
   nb::class_<SharedChip>(module, "Chip")
-      .def("begin", &SharedChip::begin, "step"_a, "series"_a, released)
       .def("advance", &SharedChip::advance, released)
       .def("check_layer_patterns", &SharedChip::check_layer_patterns);
   const nb::exception<OverlapError> overlap(module, "OverlapError", PyExc_RuntimeError);
   nb::class_<Launcher>(module, "Launcher")
       .def(nb::init<const Graph&, const Target&, std::vector<Traced>, std::vector<Traced>,
-                    std::set<std::size_t>, nb::callable, nb::callable>(),
-           "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "overwritten"_a, "allocate"_a, "restride"_a)
+                    std::set<std::size_t>, nb::callable, nb::callable, bool>(),
+           "graph"_a, "target"_a, "inputs"_a, "outputs"_a, "overwritten"_a, "allocate"_a, "restride"_a,
+           "measures"_a = false)
       .def("__call__", &Launcher::operator())
+      .def("health", &Launcher::health)
       .def("explain", &Launcher::explain);
   nb::class_<Watch>(module, "Watch")
       .def(nb::init<std::vector<std::size_t>, std::vector<std::size_t>>(), "positions"_a, "versioned"_a)

@@ -136,8 +136,9 @@ void bind_network_operators(nb::module_& module) {
       .value("INPUT_GRADIENT", ProductRole::input_gradient)
       .value("WEIGHT_GRADIENT", ProductRole::weight_gradient);
   module.def("matmul", [](const Tensor& left, const Tensor& right, const Tensor& bias, ProductRole role,
-                          bool stationary_left) {
-    return matmul(left, right, {.role = role, .stationary_left = stationary_left}, bias);
+                          bool stationary_left, bool has_parameter) {
+    return matmul(left, right,
+                  {.role = role, .stationary_left = stationary_left, .has_parameter = has_parameter}, bias);
   });
   bind_convolutions(module);
   bind_pooling(module);

@@ -1,11 +1,13 @@
 """Compiles and runs ONNX models."""
 
+import json
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, cast
 
 from vitrail import _native
 from vitrail._overrides import Overrides, override_texts
+from vitrail.training import ProductHealth
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -30,6 +32,15 @@ class TensorInfo(NamedTuple):
     """A dynamic dimension appears as its name."""
 
 
+def _arguments(
+    arrays: tuple[object, ...], named: dict[str, object]
+) -> tuple[tuple[object, ...], dict[str, object]]:
+    """A lone dict stands for the named inputs."""
+    if len(arrays) == 1 and isinstance(arrays[0], dict) and not named:
+        return (), arrays[0]
+    return arrays, named
+
+
 class Program:
     """A model that `vitrail.compile` has made ready to call. Threads may call it at the same time."""
 
@@ -44,9 +55,14 @@ class Program:
         The inputs are NumPy or DLPack arrays, by position, by name, or in one dict. A contiguous one is not
         copied. A wrong name, type or shape raises `UserError`.
         """
-        if len(arrays) == 1 and isinstance(arrays[0], dict) and not named:
-            return self._session.run((), arrays[0])
-        return self._session.run(arrays, named)
+        return self._session.run(*_arguments(arrays, named))
+
+    def health(self, /, *arrays: object, **named: object) -> list[ProductHealth]:
+        """How each product on the hardware would fare in the next call, given the inputs of that call.
+
+        It compiles a program of its own, and changes no later call's noise or gains.
+        """
+        return cast(list[ProductHealth], json.loads(self._session.health(*_arguments(arrays, named))))
 
     def explain(
         self,

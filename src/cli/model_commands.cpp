@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/explain.h"
+#include "api/health.h"
 #include "api/session.h"
 #include "cli/output_files.h"
 #include "storage/json_file.h"
@@ -74,8 +75,10 @@ std::map<std::string, int64_t> parse_sizes(const std::vector<std::string>& texts
 }  // namespace
 
 SettingTable table_of(RunModelOptions& options) {
-  return rows(options.onnx, {{"out", &options.out, "The folder that gets one NAME.npy for each output"},
-                             {"seed", &options.seed, "Decides the hardware's noise", {0, most_seed}}});
+  return rows(options.onnx,
+              {{"out", &options.out, "The folder that gets one NAME.npy for each output"},
+               {"seed", &options.seed, "Decides the hardware's noise", {0, most_seed}},
+               {"health", &options.health, "Show each layer's noise, clipping and gain on the hardware"}});
 }
 
 SettingTable table_of(ExplainModelOptions& options) {
@@ -101,6 +104,8 @@ int run_model(const Invocation& invocation) {
   InputFiles files = read_inputs(model, options.onnx.inputs);
   const Arguments arguments = match_arguments(model, std::move(files.positional), std::move(files.named));
   const Target target = resolve_target(options.onnx.compute, options.seed);
+  const HealthReport health = options.health ? measure_health(model, target, arguments) : HealthReport();
+  if (!health.empty() && !invocation.json) print_line(table_by_layer(health));
 
   const Stopwatch clock;
   const std::shared_ptr<const PlacedProgram> program = Session(model, target).program_for(arguments);
@@ -122,8 +127,9 @@ int run_model(const Invocation& invocation) {
     if (!invocation.json)
       print_line(fmt::format("{}: {}", path, describe(name, outputs[i].type(), outputs[i].shape())));
   }
-  if (invocation.json)
-    print_line(to_json_line({{"outputs", written}, {"compile_s", compile_s}, {"run_ms", 1e3 * run_s}}));
+  Json report{{"outputs", written}, {"compile_s", compile_s}, {"run_ms", 1e3 * run_s}};
+  if (options.health) report["health"] = health;
+  if (invocation.json) print_line(to_json_line(report));
   return exit_done;
 }
 

@@ -18,6 +18,7 @@ struct RunModelOptions {
   OnnxOptions onnx;
   std::string out;
   int64_t seed = 0;
+  bool health = false;
 };
 
 struct ExplainModelOptions {

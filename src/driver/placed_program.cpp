@@ -11,6 +11,7 @@ namespace vitrail {
 PlacedProgram::PlacedProgram(const Graph& graph, const Target& target, ChipUse use)
     : chip_(target.chip),
       use_(use),
+      part_(target.part),
       program_(compile(with_product_type(graph, target.product_type), target)) {
   if (!chip_) return;
   output_count_ = program_.output_types().size() - chip_->chip_.output_types(placed_).size();
@@ -22,6 +23,7 @@ Program PlacedProgram::compile(const Graph& graph, const Target& target) {
   signature_ = signature_of(graph);
   placed_ = photonic::place_on_core(graph, chip_->hardware(), use_ == ChipUse::measure);
   if (target.is_whole_model) chip_->check_layer_patterns(placed_.layers);
+  for (photonic::Product& product : placed_.products) product.layer.insert(0, part_);
   Graph whole = std::exchange(placed_.graph, {});
   if (use_ == ChipUse::measure)
     whole.set_outputs({whole.outputs().begin() + std::ssize(graph.outputs()), whole.outputs().end()});
@@ -47,8 +49,20 @@ void PlacedProgram::run_into(std::span<const HostTensor> arguments, std::span<co
 
 std::vector<photonic::Health> PlacedProgram::measure(std::span<const HostTensor> arguments,
                                                      const RunOptions& options) const {
+  return health_of_run(arguments, options, true);
+}
+
+std::vector<photonic::Health> PlacedProgram::preview(std::span<const HostTensor> arguments,
+                                                     const RunOptions& options) const {
+  return health_of_run(arguments, options, false);
+}
+
+std::vector<photonic::Health> PlacedProgram::health_of_run(std::span<const HostTensor> arguments,
+                                                           const RunOptions& options, bool counts) const {
   ensure(chip_ && use_ == ChipUse::measure, "only a program that was compiled to measure a chip does");
-  return run_on_chip(arguments, {}, options, true);
+  std::vector<photonic::Health> report = run_on_chip(arguments, {}, options, counts);
+  for (photonic::Health& health : report) health.product.layer.erase(0, part_.size());
+  return report;
 }
 
 void PlacedProgram::rehearse(std::span<const HostTensor> arguments, const RunOptions& options) const {

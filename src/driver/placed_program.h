@@ -27,6 +27,9 @@ class PlacedProgram {
   /// For a program that measures.
   std::vector<photonic::Health> measure(std::span<const HostTensor> arguments,
                                         const RunOptions& options = {}) const;
+  /// The same with the next run's noise and gains, which it leaves as they are.
+  std::vector<photonic::Health> preview(std::span<const HostTensor> arguments,
+                                        const RunOptions& options = {}) const;
   /// A run for timing, which changes no later run's noise or gains.
   void rehearse(std::span<const HostTensor> arguments, const RunOptions& options) const;
 
@@ -37,6 +40,8 @@ class PlacedProgram {
 
  private:
   Program compile(const Graph& graph, const Target& target);
+  std::vector<photonic::Health> health_of_run(std::span<const HostTensor> arguments,
+                                              const RunOptions& options, bool counts) const;
   std::vector<photonic::Health> run_on_chip(std::span<const HostTensor> arguments,
                                             std::span<const HostTensor> outputs, const RunOptions& options,
                                             bool counts) const;
@@ -45,7 +50,8 @@ class PlacedProgram {
 
   std::shared_ptr<SharedChip> chip_;
   ChipUse use_;
-  // These three are for a chip only.
+  // These four are for a chip only.
+  std::string part_;  ///< It begins the layer of each product in `placed_`.
   Signature signature_;
   photonic::Placed placed_;       ///< Without its graph.
   std::size_t output_count_ = 0;  ///< Of those that are the graph's.

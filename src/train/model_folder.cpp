@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "data/byte_tokenizer.h"
+#include "photonic/description.h"
 #include "storage/json_file.h"
 #include "storage/safetensors.h"
 #include "train/limits.h"
@@ -86,6 +87,18 @@ Path find_model_folder(const Path& path) {
   return run.model();
 }
 
+/// The starting gain, and the settings that decide how large a sum is beside the ADC's range. Bits and noise
+/// hardly do, so a sweep of those starts from the same gains at every point.
+Json what_gains_depend_on(const photonic::Hardware& hardware) {
+  const Json settings = photonic::describe_as_json(hardware).at("settings");
+  Json chosen;
+  for (const char* key : {"kind", "block", "gain", "scale_format"})
+    chosen["core"][key] = settings.at("core").at(key);
+  for (const char* key : {"scaling", "hadamard", "hadamard_size"})
+    chosen["recipe"][key] = settings.at("recipe").at(key);
+  return chosen;
+}
+
 }  // namespace
 
 ModelFolder::ModelFolder(const Path& path) : path_(find_model_folder(path)) {
@@ -109,6 +122,7 @@ void ModelFolder::load_gains(SharedChip& chip) const {
   if (!recipe.gain_control || !std::filesystem::exists(file)) return;
   read_json(file, [&](const Json& stored) {
     check_format_version(file, stored.at("format_version"), gains_version);
+    if (stored.at("hardware") != what_gains_depend_on(chip.hardware())) return;
     photonic::Gains gains = stored.at("gains");
     for (auto& [product, gain] : gains) {
       if (gain <= 0) reject("{}: the gain of '{}' is {}, and must be above 0", file.string(), product, gain);
@@ -118,8 +132,7 @@ void ModelFolder::load_gains(SharedChip& chip) const {
   });
 }
 
-void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedTensors& weights,
-                        const photonic::Gains& gains) {
+void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedTensors& weights) {
   Json config = architecture(shape);
   for (const auto& [key, member] : size_fields) config[key] = shape.*member;
   // Left out, dropout would default to 0.1, and the special tokens to one of GPT-2's own vocabulary.
@@ -133,9 +146,17 @@ void ModelFolder::write(const Path& folder, const GptConfig& shape, const NamedT
                  {"eos_token_id", nullptr}});
   make_directory(folder);
   write_safetensors(folder / weights_name, weights);
-  if (!gains.empty()) write_json(folder / gains_name, {{"format_version", gains_version}, {"gains", gains}});
   write_byte_tokenizer(folder, shape.context);
   write_json(folder / config_name, config);  // Last, since readers look for it first.
+}
+
+void ModelFolder::write_gains(const Path& folder, const photonic::Gains& gains,
+                              const photonic::Hardware& hardware) {
+  if (gains.empty()) return;
+  make_directory(folder);
+  write_json(
+      folder / gains_name,
+      {{"format_version", gains_version}, {"hardware", what_gains_depend_on(hardware)}, {"gains", gains}});
 }
 
 bool ModelFolder::has_weights(const Path& folder) { return std::filesystem::exists(folder / weights_name); }

@@ -20,12 +20,14 @@ class ModelFolder {
   /// Rejects weights that do not fit the shape, or do not fit in memory.
   NamedTensors read_weights() const;
   Digest weights_digest() const;
-  /// If the chip has gain control, starts it from the gains that training reached, if there are any.
+  /// If the chip has gain control, starts it from the gains that training reached, if they suit its hardware.
   void load_gains(SharedChip& chip) const;
 
   /// Replaces the folder's own files, each atomically, and leaves any others.
-  static void write(const Path& folder, const GptConfig& shape, const NamedTensors& weights,
-                    const photonic::Gains& gains = {});
+  static void write(const Path& folder, const GptConfig& shape, const NamedTensors& weights);
+  /// Adds the gains that training reached on this hardware, if there are any.
+  static void write_gains(const Path& folder, const photonic::Gains& gains,
+                          const photonic::Hardware& hardware);
   static bool has_weights(const Path& folder);
 
  private:

@@ -131,7 +131,9 @@ class TrainingLoop {
     // After a fallback, the exported model is ahead of the run until the run catches up.
     const bool is_behind = step() < run_.options.steps && run_.checkpoints.has_later_than(step());
     if (!is_behind || !std::filesystem::exists(run_.layout.model())) {
-      ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights, current_.gains);
+      if (run_.step.chip)
+        ModelFolder::write_gains(run_.layout.model(), current_.gains, run_.step.chip->hardware());
+      ModelFolder::write(run_.layout.model(), run_.step.model, current_.state.weights);
     }
     exported_step_ = step();
   }

@@ -130,6 +130,10 @@ def test_eval_is_digital_unless_asked_and_starts_from_the_trained_gains(corpus, 
     (untrained / "hardware_gains.json").unlink()
     assert report("eval", untrained, *command[2:], "--hardware", core, *NOISY)["loss"] != analog["loss"]
 
+    for change in ("core.gain=1", "core.block=8"):
+        other = [*command[2:], "--hardware", core, *NOISY, "--set", change]
+        assert report("eval", run, *other) == report("eval", untrained, *other)
+
 
 def test_generation_follows_the_seeds_noise(core, unbroken):
     def text(*flags):
@@ -149,6 +153,10 @@ def test_run_and_explain_take_hardware(core, tmp_path):
     np.save(tmp_path / "x.npy", x)
     vitrail("run", "m.onnx", "--input", "x.npy", "--out", ".", "--hardware", core, cwd=tmp_path)
     assert_same_but_for_ties(np.load(tmp_path / "y.npy"), on_core(x, w))
+    measured = ["run", tmp_path / "m.onnx", "--input", tmp_path / "x.npy", "--out", tmp_path, "--health"]
+    assert [product["layer"] for product in report(*measured, "--hardware", core)["health"]] == ["y"]
+    assert "noisiest product" in vitrail(*measured, "--hardware", core).stdout
+    assert "none is given" in refusal(*measured)
     explained = report(
         "explain", "--hardware", core, "--set", "core.gain=1", tmp_path / "m.onnx", "--measure"
     )

@@ -29,6 +29,24 @@ def test_a_product_follows_the_formula_at_every_size(core):
     assert program(normal(0, 40))[0].shape == (0, 24)
 
 
+def test_health_describes_the_next_call_and_leaves_it_alone(core):
+    settings = NOISE | {"recipe.gain_control": True}
+    measured, plain = (vitrail.compile(two_layers(), hardware=core, set=settings) for _ in range(2))
+    gains = set()
+    for _ in range(2):
+        first, second = measured.health(X)
+        h, y = measured(X)
+        assert np.array_equal(y, plain(X)[1])
+        assert (first["layer"], second["layer"]) == ("/first/MatMul", "/second/MatMul")
+        snr = np.linalg.norm(X @ W) / np.linalg.norm(h - X @ W)
+        assert first["snr_db"] == pytest.approx(20 * np.log10(snr), abs=0.05)
+        gains.add(first["gain"])
+    assert len(gains) == 2
+    assert vitrail.compile(single_node("Relu", 18, [X]), hardware=core).health(X) == []
+    with pytest.raises(vitrail.UserError, match="none is given"):
+        vitrail.compile(two_layers()).health(X)
+
+
 def test_a_dynamic_depth_is_cut_into_the_same_blocks(core):
     program = vitrail.compile(
         parse("(float[9, k] x, float[k, 24] w) => (y) { y = MatMul(x, w) }"), hardware=core

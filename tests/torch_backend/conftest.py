@@ -32,9 +32,9 @@ def observed(caplog, monkeypatch):
     torch.manual_seed(0)
     seen, launcher = Observed(caplog), graph.Launcher
 
-    def recording(program, *arguments):
+    def recording(program, *arguments, **keywords):
         seen.programs.append(str(program))
-        return launcher(program, *arguments)
+        return launcher(program, *arguments, **keywords)
 
     monkeypatch.setattr(graph, "Launcher", recording)
     return seen

@@ -7,6 +7,7 @@ from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
 
 import vitrail
+from vitrail.torch_backend.lowering.rules import RULES, require
 
 ROLES = ("forward", "input_gradient", "weight_gradient")
 
@@ -50,6 +51,25 @@ def test_each_role_can_be_placed_alone(core, whole, role, form):
     product = (lambda x: x @ weight.T) if form == "plain tensor" else (lambda x: (weight @ x.T).T)
     function = compiled(product, hardware=core, set=only(role))
     assert_products(function, torch.randn(35, 40, requires_grad=True), weight, [role])
+
+
+@pytest.mark.parametrize("role", [*ROLES, "attention"])
+def test_a_batched_product_with_a_parameter_is_not_attention(core, whole, role):
+    x, weight = torch.randn(3, 9, 20, requires_grad=True), nn.Parameter(torch.randn(3, 20, 5))
+    gradient = torch.randn(3, 9, 5)
+
+    def results(function):
+        y = function(x)
+        return y, *torch.autograd.grad(y, (x, weight), gradient)
+
+    def experts(a):
+        return torch.bmm(a, weight)
+
+    pairs = zip(
+        ROLES, results(compiled(experts, hardware=core, set=only(role))), results(experts), strict=True
+    )
+    for name, ours, exact in pairs:
+        assert ((ours - exact).norm() > 1e-3 * exact.norm()) == (name == role)
 
 
 @pytest.mark.parametrize("frozen", [False, True])
@@ -173,6 +193,24 @@ def test_attention_has_its_own_flag(core, whole, attend):
 def test_a_product_is_never_left_to_pytorch(core, function, name):
     with pytest.raises(Exception, match=f"the hardware cannot run {name}"):
         compiled(function, hardware=core)(torch.randn(4, 4))
+
+
+def test_a_refusal_gives_its_reason(core, monkeypatch):
+    monkeypatch.setitem(RULES, torch.ops.aten.mm.default, lambda *_: require(False, "a smaller matrix"))
+    with pytest.raises(Exception, match=r"cannot run aten.mm.default \(.*a smaller matrix"):
+        compiled(lambda x: x @ x, hardware=core)(torch.randn(4, 4))
+
+
+def test_grouped_attention_takes_dynamic_sizes(core, whole):
+    def attend(q, k, v):
+        return functional.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
+
+    function = compiled(attend, dynamic=True, hardware=core)
+    for length in (19, 7):
+        operands = [torch.randn(3, heads, length, 16) for heads in (4, 2, 2)]
+        exact = attend(*operands)
+        assert 0.01 < (function(*operands) - exact).norm() / exact.norm() < 0.3
+    assert len(whole.programs) == 1
 
 
 def test_inputs_that_come_to_overlap_do_not_run_eagerly(core):

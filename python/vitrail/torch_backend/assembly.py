@@ -34,10 +34,10 @@ def compile_graph(
 ) -> Callable[[list[Any]], Any]:
     """Returns a function of the list of the graph's inputs. Those in `weights` become constants."""
     with torch._subclasses.fake_tensor.unset_fake_temporarily():
-        stages, programs = _build_programs(module, {**_attributes(module), **(weights or {})})
+        stages, programs, refused = _build_programs(module, {**_attributes(module), **(weights or {})})
         left = [node for node, stage in stages.stage_of.items() if stage % 2 == 0]
         if options.target.chip:
-            refuse_products(module, left)
+            refuse_products(module, left, refused)
         host = Host(options)
         for stage, members in sorted(stages.members.items()):
             if stage in programs:
@@ -60,19 +60,19 @@ def _attributes(module: fx.GraphModule) -> dict[fx.Node, torch.Tensor]:
 
 def _build_programs(
     module: fx.GraphModule, constants: Mapping[fx.Node, torch.Tensor]
-) -> tuple[Stages, dict[int, ProgramBuilder]]:
+) -> tuple[Stages, dict[int, ProgramBuilder], dict[fx.Node, Exception]]:
     """Only building a node shows whether its rule takes its arguments. If any does not, this starts again."""
-    refused: set[fx.Node] = set()
+    refused: dict[fx.Node, Exception] = {}
     while True:
-        stages = Stages(module.graph, refused)
+        stages = Stages(module.graph, refused.keys())
         build = functools.partial(ProgramBuilder, stages, stages.escaping(module.graph), constants)
         programs = {stage: build(stage) for stage in stages.members if stage % 2 == 1}
         if not any(program.refused for program in programs.values()):
-            return stages, programs
+            return stages, programs, refused
         for program in programs.values():
             for node, reason in program.refused.items():
                 _log.debug("%s is left to PyTorch: %s", node.format_node(), reason)
-                refused.add(node)
+                refused[node] = reason
 
 
 def _report_what_is_left(nodes: list[fx.Node]) -> None:

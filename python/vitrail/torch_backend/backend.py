@@ -1,7 +1,6 @@
 """Connects Dynamo and AOTAutograd to the compiler."""
 
 import contextlib
-import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -16,7 +15,7 @@ from vitrail._native import graph as vt
 from vitrail.torch_backend import hardware
 from vitrail.torch_backend.assembly import compile_graph
 from vitrail.torch_backend.decompositions import decompositions, whole_upsampling
-from vitrail.torch_backend.equal_sizes import equate_sizes
+from vitrail.torch_backend.equal_sizes import equate_sizes, fix_grouped_heads
 from vitrail.torch_backend.frozen import FrozenGraph, weights_among
 from vitrail.torch_backend.nodes import is_static
 from vitrail.torch_backend.options import Options
@@ -39,9 +38,11 @@ def backend(
     if mode is not None:
         raise UserError(f'Vitrail has no mode "{mode}"; it takes `options` only')
     settings = Options({} if options is None else options)
-    chip = settings.target.chip
-    if chip:
-        hardware.connect(chip, module)
+    chip, shared = settings.target.chip, settings.model_chip
+    if shared:
+        settings.target.part = shared.part_for(example_inputs)
+        hardware.warn_of_break(module)
+        fix_grouped_heads(module.graph)
 
     def plain(graph: fx.GraphModule, _inputs: Sequence[Any]) -> _Boxed:
         return _boxed(compile_graph(graph, settings))
@@ -53,7 +54,11 @@ def backend(
         if metadata := TracingContext.get().fw_metadata:
             metadata.bw_donated_idxs = []
         function = plain(graph, inputs)
-        return _boxed(functools.partial(_as_a_step, chip, function)) if chip else function
+        return _preceded(shared.before_forward, function) if shared else function
+
+    def backward(graph: fx.GraphModule, inputs: Sequence[Any]) -> _Boxed:
+        function = plain(graph, inputs)
+        return _preceded(shared.before_backward, function) if shared else function
 
     def inference(graph: fx.GraphModule, inputs: Sequence[Any]) -> _Boxed:
         if chip:
@@ -70,7 +75,7 @@ def backend(
 
     trace = aot_autograd(
         fw_compiler=forward,
-        bw_compiler=plain,
+        bw_compiler=backward,
         inference_compiler=inference,
         decompositions=decompositions() | hardware.AS_MATRIX_PRODUCTS if chip else decompositions(),
         partition_fn=divide,
@@ -96,10 +101,12 @@ def backend(
     return run
 
 
-def _as_a_step(chip: vt.Chip, forward: _Boxed, arguments: list[Any]) -> Any:
-    """No optimiser is in sight, so drift counts the forward passes that need gradients."""
-    chip.advance()
-    return forward(arguments)
+def _preceded(first: Callable[[], None], function: _Boxed) -> _Boxed:
+    def run(arguments: list[Any]) -> Any:
+        first()
+        return function(arguments)
+
+    return _boxed(run)
 
 
 def _boxed(function: _Boxed) -> _Boxed:

@@ -1,6 +1,7 @@
 """Builds the program of one stage."""
 
 import functools
+import itertools
 import operator
 import sys
 from collections.abc import Callable, Mapping
@@ -36,6 +37,19 @@ def _explaining(launcher: vt.Launcher) -> Callable[..., list[Any]]:
         return launcher(*arguments)
 
     return launch
+
+
+def _reporting_health(launch: Callable[..., list[Any]], measuring: vt.Launcher) -> Callable[..., list[Any]]:
+    """Reports before calls 1, 10, 100 and so on, since gain control takes some calls to settle."""
+    calls = itertools.count(1)
+
+    def report_and_launch(*arguments: Any) -> list[Any]:
+        call = next(calls)
+        if str(call).rstrip("0") == "1" and (table := measuring.health(*arguments)):
+            print(f"Health at call {call}\n{table}", file=sys.stderr)
+        return launch(*arguments)
+
+    return report_and_launch
 
 
 class ProgramBuilder:
@@ -96,7 +110,8 @@ class ProgramBuilder:
 
     def launch_from(self, host: Host) -> None:
         """Compiles the program, and adds its call to the host's graph."""
-        launcher = vt.Launcher(
+        compile_launcher = functools.partial(
+            vt.Launcher,
             self.graph,
             host.options.target,
             [(layout.shape, layout.strides, layout.dtype) for layout, _ in self._inputs],
@@ -105,12 +120,12 @@ class ProgramBuilder:
             _empty_strided_cpu,
             restride,
         )
+        launcher = compile_launcher()
+        launch = _explaining(launcher) if host.options.explain else launcher
+        if host.options.health:
+            launch = _reporting_health(launch, compile_launcher(measures=True))
         inputs = [supply(host) for _, supply in self._inputs]
-        results = host.call(
-            _explaining(launcher) if host.options.explain else launcher,
-            host.evaluate(self.sizes.expressions),
-            *inputs,
-        )
+        results = host.call(launch, host.evaluate(self.sizes.expressions), *inputs)
         for position, (node, layout) in enumerate(self._outputs.items()):
             result = host.call(operator.getitem, results, position)
             if layout != self.layout(node):

@@ -4,11 +4,12 @@ It gives each input its own symbols, such as two for each layer of a key-value c
 layers share their kernels. Dynamo guards each such equality, and compiles again if it ever fails.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import torch
 from torch import fx
+from torch.fx.experimental.symbolic_shapes import guard_int
 
 
 def equate_sizes(graph: fx.Graph) -> None:
@@ -21,11 +22,24 @@ def equate_sizes(graph: fx.Graph) -> None:
             _equate(first_alike.setdefault(form, tensor).shape, tensor.shape)
 
     # PyTorch's own tracing does not check that there are as many values as keys.
-    attention = torch.nn.functional.scaled_dot_product_attention
-    for node in graph.find_nodes(op="call_function", target=attention):
-        named = dict(zip(("query", "key", "value"), node.args, strict=False)) | node.kwargs
-        keys, values = (named[name].meta["example_value"] for name in ("key", "value"))
+    for _, (_queries, keys, values) in _attentions(graph):
         _equate([keys.size(-2)], [values.size(-2)])
+
+
+def fix_grouped_heads(graph: fx.Graph) -> None:
+    """Makes constants of grouped attention's head counts, since a program must know the size of a group."""
+    for node, operands in _attentions(graph):
+        if node.kwargs.get("enable_gqa"):
+            for operand in operands:
+                guard_int(operand.size(-3))
+
+
+def _attentions(graph: fx.Graph) -> Iterator[tuple[fx.Node, list[torch.Tensor]]]:
+    """Each call of fused attention, with its queries, keys and values."""
+    names = ("query", "key", "value")
+    for node in graph.find_nodes(op="call_function", target=torch.nn.functional.scaled_dot_product_attention):
+        named = dict(zip(names, node.args, strict=False)) | node.kwargs
+        yield node, [named[name].meta["example_value"] for name in names]
 
 
 def _present_value(size: int | torch.SymInt) -> int | None:

@@ -2,12 +2,11 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 from torch import Tensor, fx
-from torch._guards import CompileContext
 from torch.utils.checkpoint import CheckpointPolicy
 
 from vitrail._native import UserError
@@ -35,12 +34,7 @@ AS_MATRIX_PRODUCTS: dict[Any, Callable[..., Any]] = {
 """Decompositions of the products that would otherwise become elementwise work and a sum."""
 
 
-def connect(chip: vt.Chip, module: fx.GraphModule) -> None:
-    """Gives each graph that Dynamo captures its own noise."""
-    identity = CompileContext.current_compile_id()
-    if identity is not None:
-        compiles_of_a_frame = 1024
-        chip.begin(0, (identity.frame_id or 0) * compiles_of_a_frame + (identity.frame_compile_id or 0))
+def warn_of_break(module: fx.GraphModule) -> None:
     reason = getattr(module, "compile_subgraph_reason", None)
     if reason is not None and reason.graph_break:
         _log.warning(
@@ -63,12 +57,19 @@ def prepare(chip: vt.Chip, graph: fx.Graph, weight_positions: Iterable[int]) -> 
         _log.warning("In this graph, %s", unmatched)
 
 
-def refuse_products(module: fx.GraphModule, left_to_pytorch: Iterable[fx.Node]) -> None:
-    found = sorted({name for node in left_to_pytorch for name in _products_in(module, node)})
+def refuse_products(
+    module: fx.GraphModule, left_to_pytorch: Iterable[fx.Node], reasons: Mapping[fx.Node, Exception]
+) -> None:
+    """`reasons` has the nodes whose rules did not take their arguments."""
+    found = {
+        f"{name} ({reasons[node]})" if node in reasons else name
+        for node in left_to_pytorch
+        for name in _products_in(module, node)
+    }
     if found:
         raise UserError(
-            f"the hardware cannot run {', '.join(found)} here, and PyTorch would compute it digitally; "
-            "to allow that, put the code under torch.compiler.disable"
+            f"the hardware cannot run {', '.join(sorted(found))} here, and PyTorch would compute it "
+            "digitally; to allow that, put the code under torch.compiler.disable"
         )
 
 

@@ -31,6 +31,8 @@ class Product:
     is_backward: bool = False
     role: vt.ProductRole = vt.ProductRole.FORWARD
     stationary_left: bool = False
+    has_parameter: bool = False
+    """Parameters and buffers alone decide what stays in place in it, or in its forward product."""
 
     @property
     def label(self) -> str:
@@ -53,6 +55,8 @@ def mark_products(graph: fx.Graph, weight_positions: Iterable[int]) -> dict[fx.N
 
     # Autograd gives a gradient's nodes the sequence number of the operation that they differentiate.
     stationary: set[tuple[int | None, fx.Node]] = set()
+    # A later product that has no gradient repeats that number, so the first one counts.
+    with_parameter: dict[int | None, bool] = {}
     products: dict[fx.Node, Product] = {}
     for node in graph.nodes:
         if node.target in _OTHER_PRODUCTS:
@@ -62,15 +66,18 @@ def mark_products(graph: fx.Graph, weight_positions: Iterable[int]) -> dict[fx.N
             is_backward = left in gradients or right in gradients
             stays_left = left not in gradients if is_backward else left not in varying and right in varying
             stays = left if stays_left else right
-            operand = (node.meta.get("seq_nr"), _origin_of(stays))
+            number = node.meta.get("seq_nr")
+            operand = (number, _origin_of(stays))
+            has_parameter = with_parameter.get(number, False) if is_backward else stays not in varying
             if not is_backward:
+                with_parameter.setdefault(number, has_parameter)
                 stationary.add(operand)
                 role = vt.ProductRole.FORWARD
             elif stays not in varying or operand in stationary:
                 role = vt.ProductRole.INPUT_GRADIENT
             else:
                 role = vt.ProductRole.WEIGHT_GRADIENT
-            products[node] = Product(_layer_of(node), is_backward, role, stays_left)
+            products[node] = Product(_layer_of(node), is_backward, role, stays_left, has_parameter)
     for node, product in products.items():
         node.meta[_KEY] = product
     return products

@@ -21,7 +21,7 @@ def _product(site: Site, left: vt.Tensor, right: vt.Tensor, bias: vt.Tensor = AB
     *batch, _rows, depth = left.shape
     right = right.with_shape([*batch, depth, right.shape[-1]])
     product = product_of(site.node) or Product()
-    return vt.matmul(left, right, bias, product.role, product.stationary_left)
+    return vt.matmul(left, right, bias, product.role, product.stationary_left, product.has_parameter)
 
 
 @rule(aten.addmm.default, aten.baddbmm.default)
