@@ -26,12 +26,18 @@ Machine avx512(const Processor& processor) {
     machine.features += ",+avx512vnni";
     machine.dots.push_back({DType::u8, DType::i8, DType::i32, 4, "llvm.x86.avx512.vpdpbusd.512"});
     machine.dots.push_back({DType::i16, DType::i16, DType::i32, 2, "llvm.x86.avx512.vpdpwssd.512"});
+  } else {
+    machine.dots.push_back({DType::i16, DType::i16, DType::i32, 2, "llvm.x86.avx512.pmaddw.d.512"});
   }
   return machine;
 }
 
 Machine avx2() {
-  return {.name = "avx2", .features = "+avx2,+fma", .vector_bytes = 32, .vector_registers = 16};
+  return {.name = "avx2",
+          .features = "+avx2,+fma",
+          .vector_bytes = 32,
+          .vector_registers = 16,
+          .dots = {{DType::i16, DType::i16, DType::i32, 2, "llvm.x86.avx2.pmadd.wd"}}};
 }
 
 Machine neon() {

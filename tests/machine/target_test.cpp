@@ -29,8 +29,10 @@ TEST(Target, TheBestIsTheWidestWhoseFeaturesAreAllPresent) {
 TEST(Target, DotInstructionsFollowTheExtensions) {
   EXPECT_THAT(describe_target("avx512", with_avx512(ProcessorFamily::other)).dots,
               ElementsAre(dot_of(DType::bf16), dot_of(DType::u8), dot_of(DType::i16)));
-  EXPECT_THAT(describe_target("avx512", with_avx512(ProcessorFamily::other, {})).dots, ElementsAre());
-  EXPECT_THAT(describe_target("avx2", with_avx512(ProcessorFamily::other)).dots, ElementsAre());
+  EXPECT_THAT(describe_target("avx512", with_avx512(ProcessorFamily::other, {})).dots,
+              ElementsAre(dot_of(DType::i16)));
+  EXPECT_THAT(describe_target("avx2", with_avx512(ProcessorFamily::other)).dots,
+              ElementsAre(dot_of(DType::i16)));
 }
 
 TEST(Target, IntelKeepsBf16ConversionsButNotTheSlowDot) {

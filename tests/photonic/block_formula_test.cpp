@@ -173,6 +173,13 @@ TEST(BlockFormula, IsTheDigitalProductWithoutConverters) {
   expect_close(OnChip(graph, {.core = {.block = 32}}).run(operands)[0], interpret(graph, operands)[0], 1e-6);
 }
 
+TEST(BlockFormula, AnUnquantisedOperandStillGetsARegisterTile) {
+  const Graph graph = photonic::place_on_core(product_graph(96, 256, 128), {.core = {.input_bits = 7}}).graph;
+  EXPECT_TRUE(std::ranges::any_of(draft_plan(graph, uncached()).kernels, [](const kernel::Kernel& kernel) {
+    return to_string(kernel).find("product") != std::string::npos;
+  }));
+}
+
 TEST(BlockFormula, RunsOnIntegerDotInstructions) {
   const CompileOptions options = uncached();
   for (const int64_t bits : {8, 12}) {

@@ -1,5 +1,7 @@
 #include "compiler/cpu/expression.h"
 
+#include <cmath>
+
 #include "compiler/cpu/math.h"
 #include "graph/number.h"
 #include "graph/rewrite.h"
@@ -54,6 +56,23 @@ Value* narrow(Emitter& e, Value* x, DType to) {
 
 bool is_short_float(DType type) { return type == DType::f16 || type == DType::bf16; }
 
+/// From a float to an integer. LLVM's own saturating conversions go lane by lane on x86.
+Value* saturate(llvm::IRBuilder<>& ir, Value* x, llvm::Type* target, bool is_unsigned) {
+  const unsigned width = target->getScalarSizeInBits();
+  const double span = std::ldexp(1, static_cast<int>(width) - (is_unsigned ? 0 : 1));
+  const auto real = [&](double value) { return llvm::ConstantFP::get(x->getType(), value); };
+  const auto integer = [&](const llvm::APInt& value) { return llvm::ConstantInt::get(target, value); };
+  Value* zero = llvm::Constant::getNullValue(target);
+  Value* least = is_unsigned ? zero
+                             : ir.CreateSelect(ir.CreateFCmpUNO(x, x), zero,
+                                               integer(llvm::APInt::getSignedMinValue(width)));
+  Value* most =
+      integer(is_unsigned ? llvm::APInt::getMaxValue(width) : llvm::APInt::getSignedMaxValue(width));
+  Value* within = is_unsigned ? ir.CreateFPToUI(x, target) : ir.CreateFPToSI(x, target);
+  return ir.CreateSelect(ir.CreateFCmpOGE(x, real(span)), most,
+                         ir.CreateSelect(ir.CreateFCmpOGT(x, real(is_unsigned ? 0 : -span)), within, least));
+}
+
 Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
   llvm::IRBuilder<>& ir = e.ir;
   llvm::Type* target = e.type(to, width_of(x));
@@ -65,8 +84,7 @@ Value* emit_cast(Emitter& e, Value* x, DType from, DType to) {
   if (is_float(from) && is_float(to)) return ir.CreateFPCast(x, target);
   if (is_float(to)) return is_unsigned(from) ? ir.CreateUIToFP(x, target) : ir.CreateSIToFP(x, target);
   if (!is_float(from)) return ir.CreateIntCast(x, target, !is_unsigned(from));
-  return ir.CreateIntrinsic(is_unsigned(to) ? llvm::Intrinsic::fptoui_sat : llvm::Intrinsic::fptosi_sat,
-                            {target, x->getType()}, {x});
+  return saturate(ir, x, target, is_unsigned(to));
 }
 
 /// The minimum or maximum, which is NaN if either is. Against a constant it is one instruction on x86.

@@ -287,8 +287,12 @@ class ProductEmitter {
     }
     llvm::Function* dot = llvm::Intrinsic::getOrInsertDeclaration(
         ir_.GetInsertBlock()->getModule(), llvm::Intrinsic::lookupIntrinsicID(product_.dot.intrinsic));
-    return ir_.CreateCall(dot, {sum, ir_.CreateBitCast(left, dot->getArg(1)->getType()),
-                                ir_.CreateBitCast(right, dot->getArg(2)->getType())});
+    llvm::Type* factors = dot->getArg(1)->getType();
+    left = ir_.CreateBitCast(left, factors);
+    right = ir_.CreateBitCast(right, factors);
+    // An instruction that takes no sum only adds up its own products.
+    if (dot->arg_size() == 2) return ir_.CreateAdd(sum, ir_.CreateCall(dot, {left, right}));
+    return ir_.CreateCall(dot, {sum, left, right});
   }
 
   void finish_tile(const Strip& strip, Value* column, const Sums& sums, Value* last_mask) {

@@ -126,7 +126,9 @@ Tensor Space::add(const Scalar& formula, const std::vector<int>& kept, Op op, Ma
   };
   for (const int axis : kept) take(axis, shape);
   for (const int axis : in_order(over)) take(axis, reduced);
-  const Scalar term = compose(in_single_precision(formula), own);
+  // Rounding the terms of an unquantised product would hide from the compiler that it is one.
+  const bool is_product = (over & channels) != 0 && formula.op() == Op::multiply;
+  const Scalar term = compose(is_product ? formula : in_single_precision(formula), own);
   return vitrail::fold(*graph_, shape, reduced, Combiner::of(op, term.type()),
                        [&](const Axes&, const Axes&) { return std::vector{term}; })[0];
 }
