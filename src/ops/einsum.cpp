@@ -75,8 +75,10 @@ class LabelledSum : public Operator {
     if (operands.size() == 2 && !summed.empty())
       return {contract(graph, {}, shape, reduced,
                        [&](const Axes&, const Axes&) { return Factors{factor(0), factor(1)}; })};
-    const Scalar term = operands.size() == 1 ? factor(0) : factor(0) * factor(1);
-    return {sum_over(graph, shape, reduced, [&](const Axes&, const Axes&) { return term; })};
+    const auto term = [&](const Axes&, const Axes&) {
+      return operands.size() == 1 ? factor(0) : factor(0) * factor(1);
+    };
+    return {sum_over(graph, shape, reduced, term)};
   }
 
   std::shared_ptr<const Operator> with_product_type(DType type) const override {

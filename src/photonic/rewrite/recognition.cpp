@@ -38,7 +38,7 @@ Mask batch_axes(const Factors& factors, int rank) {
 
 }  // namespace
 
-Factors without_broadcasts(const Graph& graph, Factors factors) {
+Factors without_broadcasts(const Graph& graph, const Factors& factors) {
   const Mask of_input = through_views(graph, factors.input).axes();
   const Mask of_weight = through_views(graph, factors.weight).axes();
   const auto without = [](const Scalar& factor, Mask dropped) {

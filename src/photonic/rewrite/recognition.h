@@ -8,7 +8,7 @@
 namespace vitrail::photonic {
 
 /// The factors without the axes along which one only repeats itself, and the other does not.
-Factors without_broadcasts(const Graph& graph, Factors factors);
+Factors without_broadcasts(const Graph& graph, const Factors& factors);
 
 /// What a product turns out to be.
 struct Recognized {
@@ -36,7 +36,7 @@ class Recognizer {
   };
 
   Origins origins_of(const Scalar& element) const;
-  Recognized recognize(const Contraction& contraction, const Factors& factors);
+  Recognized recognize(const Contraction& contraction, const Factors& given);
   bool weighs_values(const Shape& extents, int rank, const Factors& factors) const;
 
   const Graph& graph_;
