@@ -225,8 +225,7 @@ TEST(Placement, RecognisesABatchedProductByWhatIsKnownOfIt) {
                {})
         .at(0);
   };
-  EXPECT_EQ(name({2, 9, 4}, {2, 4, 9}, {}), ": batched product");
-  EXPECT_EQ(name({2, 9, 9}, {2, 9, 4}, {}), ": values");
+  EXPECT_EQ(name({2, 9, 9}, {2, 9, 4}, {}), ": batched product");
   EXPECT_EQ(name({2, 9, 9}, {2, 9, 4}, {.has_parameter = true}), ": forward");
   EXPECT_EQ(name({2, 9, 9}, {1, 9, 4}, {}), ": forward");
 }

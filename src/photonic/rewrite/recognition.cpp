@@ -26,16 +26,6 @@ Scalar through_views(const Graph& graph, const Scalar& element) {
   });
 }
 
-bool is_given(const Graph& graph, const Scalar& element) {
-  const Scalar source = without_widening(through_views(graph, element));
-  return source.op() == Op::load &&
-         std::holds_alternative<Input>(graph.producer(source.access().value).operation);
-}
-
-Mask batch_axes(const Factors& factors, int rank) {
-  return factors.input.axes() & factors.weight.axes() & first_bits(rank);
-}
-
 }  // namespace
 
 Factors without_broadcasts(const Graph& graph, const Factors& factors) {
@@ -75,19 +65,9 @@ Recognizer::Origins Recognizer::origins_of(const Scalar& element) const {
   return all;
 }
 
-bool Recognizer::weighs_values(const Shape& extents, int rank, const Factors& factors) const {
-  const Origins origins = origins_of(factors.input);
-  if ((origins.exponential && origins.softmax) || origins.scores) return true;
-  // Probabilities from another graph show only in their shape: as many rows as terms, and other columns.
-  const auto count = [&](Mask axes) {
-    Index points = 1;
-    for (const int axis : Bits{axes}) points *= extents[axis];
-    return points;
-  };
-  const Index rows = count(factors.input.axes() & ~factors.weight.axes());
-  return is_given(graph_, factors.input) && batch_axes(factors, rank) != 0 &&
-         rows == count(factors.input.axes() & ~first_bits(rank)) &&
-         rows != count(factors.weight.axes() & ~factors.input.axes());
+bool Recognizer::weighs_values(const Scalar& factor) const {
+  const Origins origins = origins_of(factor);
+  return (origins.exponential && origins.softmax) || origins.scores;
 }
 
 Recognized Recognizer::recognize(const Contraction& contraction, const Factors& given) {
@@ -100,13 +80,11 @@ Recognized Recognizer::recognize(const Contraction& contraction, const Factors& 
   if (!is_matrix_product(given)) return found;
 
   const Factors factors = without_broadcasts(graph_, given);
-  if (batch_axes(factors, contraction.rank()) != 0) found.kind.attention = AttentionPart::unnamed;
+  if ((factors.input.axes() & factors.weight.axes() & first_bits(contraction.rank())) != 0)
+    found.kind.attention = AttentionPart::unnamed;
   if (!is_forward) return found;
-  const auto weighs = [&](const Factors& order) {
-    return weighs_values(contraction.extents(), contraction.rank(), order);
-  };
-  if (weighs(factors)) return {{.attention = AttentionPart::values}};
-  if (weighs({factors.weight, factors.input})) return {{.attention = AttentionPart::values}, true};
+  if (weighs_values(factors.input)) return {{.attention = AttentionPart::values}};
+  if (weighs_values(factors.weight)) return {{.attention = AttentionPart::values}, true};
   return found;
 }
 

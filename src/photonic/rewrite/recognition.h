@@ -37,7 +37,7 @@ class Recognizer {
 
   Origins origins_of(const Scalar& element) const;
   Recognized recognize(const Contraction& contraction, const Factors& given);
-  bool weighs_values(const Shape& extents, int rank, const Factors& factors) const;
+  bool weighs_values(const Scalar& factor) const;
 
   const Graph& graph_;
   Constants constants_;
