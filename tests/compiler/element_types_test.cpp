@@ -188,5 +188,22 @@ TEST(ElementTypes, SinesAndRisesKeepTheSignOfZero) {
   }
 }
 
+TEST(ElementTypes, ANarrowedLastElementLeavesItsNeighboursAlone) {
+  for (const DType type : {DType::i8, DType::i16}) {
+    for (const CompileOptions& options : runnable_targets()) {
+      constexpr int64_t length = 33;
+      Graph graph;
+      const Tensor x = add_input(graph, "x", {DType::i32, {length}});
+      add_output(compute(graph, {length}, [&](const Axes& i) { return cast(x.at(i) + 0x11111111, type); }));
+      const HostTensor room(type, {length + 4});
+      const HostTensor output(type, {length},
+                              std::shared_ptr<std::byte>(std::shared_ptr<void>(), room.data()));
+      Program(graph, options).run_into(std::vector{HostTensor(DType::i32, {length})}, std::vector{output});
+      EXPECT_NE(room.get(length - 1), 0);
+      EXPECT_EQ(room.get(length), 0);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace vitrail::testing

@@ -13,6 +13,16 @@ constexpr int64_t small_stride = 1 << 16;
 
 llvm::Align element_alignment(llvm::Type* type) { return llvm::Align(type->getScalarSizeInBits() / 8); }
 
+/// -1 unless the mask is a constant with one.
+int only_active_lane(Value* mask) {
+  const auto* known = llvm::dyn_cast<llvm::Constant>(mask);
+  std::vector<int> active;
+  for (int lane = 0; known != nullptr && lane < width_of(mask); ++lane) {
+    if (!known->getAggregateElement(lane)->isNullValue()) active.push_back(lane);
+  }
+  return active.size() == 1 ? active[0] : -1;
+}
+
 }  // namespace
 
 int width_of(const Value* value) {
@@ -254,6 +264,10 @@ Value* Emitter::load_vector(llvm::Type* vector, Value* pointer, Value* mask) {
 void Emitter::store_vector(Value* vector, Value* pointer, Value* mask) {
   if (mask == nullptr) {
     ir.CreateAlignedStore(vector, pointer, element_alignment(vector->getType()));
+  } else if (const int lane = only_active_lane(mask); lane >= 0) {
+    // LLVM 22 would make this a scalar store itself, but of a narrowed value's original width.
+    Value* element = ir.CreateExtractElement(vector, lane);
+    store_vector(element, ir.CreateConstGEP1_64(element->getType(), pointer, lane), nullptr);
   } else {
     ir.CreateMaskedStore(vector, pointer, element_alignment(vector->getType()), mask);
   }

@@ -80,7 +80,8 @@ Scalar Codes::level() const {
 Scalar sum_of_codes(Space& space, const Codes& a, const Codes& b) {
   if (b.offset != 0) return sum_of_codes(space, b, a);
   const int64_t most = space.count(space.channels).constant_part() * (a.largest + a.offset) * b.largest;
-  DType type = most <= std::numeric_limits<std::int32_t>::max() ? DType::i32 : DType::i64;
+  // Larger sums are still exact in f64, which multiplies faster than i64.
+  DType type = most <= std::numeric_limits<std::int32_t>::max() ? DType::i32 : DType::f64;
   if (is_float(a.stored.type()) || is_float(b.stored.type())) type = DType::f32;
   const Scalar other = cast(b.stored, type);
   const Scalar sum = space.fold(Op::add, cast(a.stored, type) * other, space.channels);
