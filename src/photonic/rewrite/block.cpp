@@ -90,7 +90,6 @@ Scalar Block::bits(std::string_view name, Per per) const {
   return site_.random_bits(fmt::format("{} in pass {}", name, pass_), per);
 }
 Scalar Block::normal(std::string_view name, Per per) const { return normal_from(bits(name, per)); }
-Scalar Block::uniform(std::string_view name, Per per) const { return uniform_from(bits(name, per)); }
 
 Scalar Block::fixed_normal(std::string_view name, const std::vector<Scalar>& device) const {
   return photonic::fixed_normal(hardware().devices.chip_seed, name, device);

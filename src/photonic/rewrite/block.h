@@ -49,8 +49,6 @@ class Block {
 
   /// A standard normal number that is new in each run. Equal names give equal numbers.
   Scalar normal(std::string_view name, Per per) const;
-  /// The same, uniform between -1/2 and 1/2.
-  Scalar uniform(std::string_view name, Per per) const;
   /// 32 random bits, as a u32.
   Scalar bits(std::string_view name, Per per) const;
   /// A standard normal number that the chip's seed, the name and these integers decide. It is slow, so it
